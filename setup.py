@@ -1,0 +1,58 @@
+"""Builds one extension module for each .pyx under src. The metadata is in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+SOURCE = Path("src")
+CORE = SOURCE / "ctok_core"
+# CTOK_CHECKED=1 builds with bounds checks, AddressSanitizer and UBSan.
+CHECKED = os.environ.get("CTOK_CHECKED") == "1"
+JOBS = os.cpu_count() or 1
+
+# Flags are set here because a CFLAGS in the environment replaces Python's own.
+# Unigram scores must round as the reference libraries' do, hence no fused multiply-add.
+if sys.platform == "win32":
+    compile_flags, link_flags = ["/O2", "/fp:precise"], []
+elif CHECKED:
+    link_flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    compile_flags = ["-O1", "-g", "-ffp-contract=off", *link_flags]
+else:
+    compile_flags, link_flags = ["-O3", "-g0", "-ffp-contract=off"], []
+
+extensions = [
+    Extension(
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts),
+        [path.as_posix()],
+        include_dirs=[CORE.as_posix()],
+        depends=[header.as_posix() for header in CORE.rglob("*.h")],
+        extra_compile_args=compile_flags,
+        extra_link_args=link_flags,
+    )
+    for path in sorted(CORE.rglob("*.pyx"))
+]
+
+setup(
+    packages=find_packages(include=["ctok", "ctok.*"]) + find_packages("src"),
+    package_dir={"ctok": "ctok", "ctok_core": CORE.as_posix()},
+    package_data={"": ["*.pxd", "*.h", "*.pyi", "py.typed", "*.txt"]},
+    include_package_data=False,
+    ext_modules=cythonize(
+        extensions,
+        include_path=["src"],
+        build_dir="build/cython-checked" if CHECKED else "build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+            "freethreading_compatible": True,
+        },
+    ),
+    options={"build_ext": {"parallel": JOBS}},
+)
