@@ -1,0 +1,1 @@
+"""Scanners that find the few places in prose where a rule has something to decide."""
