@@ -17,11 +17,10 @@ JOBS = os.cpu_count() or 1
 # Unigram scores must round as the reference libraries' do, hence no fused multiply-add.
 if sys.platform == "win32":
     compile_flags, link_flags = ["/O2", "/fp:precise"], []
-elif CHECKED:
-    link_flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    compile_flags = ["-O1", "-g", "-ffp-contract=off", *link_flags]
 else:
-    compile_flags, link_flags = ["-O3", "-g0", "-ffp-contract=off"], []
+    link_flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+    compile_flags = ["-O1", "-g"] if CHECKED else ["-O3", "-g0"]
+    compile_flags += ["-ffp-contract=off", "-Wno-sign-compare", "-Wno-unused-function", *link_flags]
 
 extensions = [
     Extension(
@@ -51,6 +50,9 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "binding": False,  # plain C methods are cheaper to call
+            "embedsignature": True,
+            "embedsignature.format": "clinic",
             "freethreading_compatible": True,
         },
     ),

@@ -1,0 +1,1 @@
+"""Turns a spec into the tables and stages that the engine applies."""

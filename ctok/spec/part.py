@@ -1,0 +1,39 @@
+"""What the parts of a tokenizer have in common."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Part(msgspec.Struct, frozen=True, tag=True):
+    """An immutable description. Class and field names are those of tokenizer.json."""
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            if isinstance(value := getattr(self, name), list):
+                msgspec.structs.force_setattr(self, name, tuple(value))
+
+
+class Regex(msgspec.Struct, frozen=True):
+    """A regular expression, where a plain `str` would be literal text.
+
+    The dialects differ in `$`, `{1,3}+` and case folding.
+    """
+
+    pattern: str
+    dialect: Literal["tokenizers", "tiktoken"] = "tokenizers"
+
+
+Pattern = str | Regex
+PrependScheme = Literal["always", "first", "never"]
+SPACE_MARK = "▁"
+
+
+def _byte_alphabet() -> str:
+    visible = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
+    stand_ins = iter(range(0x100, 0x200))
+    return "".join(chr(byte if byte in visible else next(stand_ins)) for byte in range(256))
+
+
+# Byte-level vocabularies spell the byte b as BYTE_ALPHABET[b].
+BYTE_ALPHABET = _byte_alphabet()

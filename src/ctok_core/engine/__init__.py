@@ -1,0 +1,1 @@
+"""The driver that serves every model: cutting, caching and threads."""

@@ -1,0 +1,1 @@
+"""The algorithms that turn words into tokens."""

@@ -1,0 +1,1 @@
+"""The steps that turn raw text into words: added tokens, normalization and splitting."""

@@ -1,0 +1,184 @@
+"""Reads a str or a UTF-8 buffer in place and writes valid UTF-8, a stretch at a time.
+
+Asking Python for UTF-8 would need the GIL and leave a copy attached to the caller's string.
+A lone surrogate becomes U+FFFD, and a surrogate pair the character that it stands for.
+"""
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from ctok_core.memory cimport arena_take
+from ctok_core.pieces cimport MAX_PIECE_SIZE
+from ctok_core.primitives cimport load32, load64
+from ctok_core.utf8 cimport char_size, is_continuation, write_char
+from ctok_core.vocabulary cimport NO_TOKEN
+
+
+ctypedef fused Unit:
+    uint8_t
+    uint16_t
+    uint32_t
+
+cdef enum:
+    GROUP = 16  # units that are tested and converted together
+
+
+cdef inline uint8_t* write_below_800(const Unit* units, uint8_t* out) noexcept nogil:
+    """Write a group of one- and two-byte characters without branching on which is which."""
+    cdef uint16_t[GROUP] encoded
+    cdef uint16_t code
+    cdef size_t i
+    for i in range(GROUP):
+        code = units[i]
+        encoded[i] = code if code < 0x80 else <uint16_t>(0x80C0 | code >> 6 | (code & 0x3F) << 8)
+    for i in range(GROUP):
+        memcpy(out, encoded + i, 2)
+        out += 1 + (encoded[i] >> 15)
+    return out
+
+
+cdef inline uint8_t* write_below_10000(const Unit* units, uint8_t* out) noexcept nogil:
+    """The same for characters of up to three bytes."""
+    cdef uint32_t[GROUP] encoded  # the bytes, under their number
+    cdef int code, two, three
+    cdef size_t i
+    for i in range(GROUP):
+        code = units[i]
+        two = 0x020080C0 | code >> 6 | (code & 0x3F) << 8
+        three = 0x038080E0 | code >> 12 | (code >> 6 & 0x3F) << 8 | (code & 0x3F) << 16
+        two = three if code >= 0x800 else two
+        encoded[i] = two if code >= 0x80 else 0x01000000 | code
+    for i in range(GROUP):
+        memcpy(out, encoded + i, 4)
+        out += encoded[i] >> 24
+    return out
+
+
+cdef uint8_t* write_one_by_one(
+    const Text* text, size_t* position, size_t end, uint8_t* out
+) noexcept nogil:
+    cdef size_t at = position[0]
+    cdef uint32_t code
+    while at < end:
+        code = unit_at(text, at)
+        if code >> 11 == 0xD800 >> 11:
+            if is_surrogate_pair(text, at):
+                at += 1
+                code = 0x10000 + ((code & 0x3FF) << 10 | unit_at(text, at) & 0x3FF)
+            else:
+                code = 0xFFFD
+        out += write_char(out, code)
+        at += 1
+    position[0] = at
+    return out
+
+
+cdef uint8_t* write_units(
+    const Text* text, const Unit* units, size_t at, size_t end, uint8_t* out
+) noexcept nogil:
+    cdef Unit[GROUP] group
+    cdef Unit all_bits, has_surrogate
+    cdef size_t i
+    while at + GROUP <= end:
+        memcpy(group, units + at, sizeof(group))
+        all_bits = 0
+        for i in range(GROUP):
+            all_bits |= group[i]
+        if all_bits < 0x80:
+            for i in range(GROUP):
+                out[i] = <uint8_t>group[i]
+            out += GROUP
+        elif <uint32_t>all_bits < 0x800:
+            out = write_below_800(&group[0], out)
+        else:
+            has_surrogate = 0
+            for i in range(GROUP):
+                has_surrogate |= <uint32_t>group[i] >> 11 == 0xD800 >> 11
+            if has_surrogate or <uint32_t>all_bits >= 0x10000:
+                out = write_one_by_one(text, &at, at + GROUP, out)
+                continue
+            out = write_below_10000(&group[0], out)
+        at += GROUP
+    return write_one_by_one(text, &at, end, out)
+
+
+cdef size_t valid_prefix(const uint8_t* text, size_t size) noexcept nogil:
+    """Return how many leading bytes of the padded text are valid UTF-8."""
+    cdef size_t at = 0
+    cdef uint32_t head, top
+    while at < size:
+        head = load32(text + at)
+        if not head & 0x80:
+            at += 1 if load64(text + at) & 0x8080808080808080ULL else 8
+            continue
+        if head & 0xC0E0 == 0x80C0:
+            if not head & 0x1E:
+                break
+        elif head & 0xC0C0F0 == 0x8080E0:
+            top = head & 0x200F  # the code point's top five bits
+            if top == 0 or top == 0x200D:
+                break
+        elif head & 0xC0C0C0F8U == 0x808080F0U:
+            top = (head & 7) << 2 | head >> 12 & 3  # the plane
+            if top == 0 or top > 16:
+                break
+        else:
+            break
+        at += char_size(head & 0xFF)
+    return min(at, size)
+
+
+cdef int refuse_bytes(size_t position) except -1 with gil:
+    raise ValueError(f"the text is not valid UTF-8 at byte {position}; decode or repair it first")
+
+
+cdef int refuse_long_piece() except -1 nogil:
+    raise ValueError("the text runs for over 1 GiB without a place to split it; encode it in parts")
+
+
+cdef size_t boundary_from(const Text* text, size_t at) noexcept nogil:
+    """Return the first position from `at` that is not inside a character."""
+    cdef size_t limit = min(at + 3, text.length)
+    if at >= text.length:
+        return text.length
+    if text.form == UTF8:
+        while at < limit and is_continuation(unit_at(text, at)):
+            at += 1
+    elif at and is_surrogate_pair(text, at - 1):
+        at += 1
+    return at
+
+
+cdef Py_ssize_t write_utf8(const Text* text, size_t start, size_t end, uint8_t* out) except -1 nogil:
+    """Write the units between two boundaries to padded memory, and return the size."""
+    cdef size_t size = end - start, valid
+    cdef uint64_t zeros = 0
+    if text.form == LATIN1:
+        return write_units(text, <const uint8_t*>text.data, start, end, out) - out
+    if text.form == UCS2:
+        return write_units(text, <const uint16_t*>text.data, start, end, out) - out
+    if text.form == UCS4:
+        return write_units(text, <const uint32_t*>text.data, start, end, out) - out
+    if size:
+        memcpy(out, <const uint8_t*>text.data + start, size)
+    if text.form == UTF8:
+        memcpy(out + size, &zeros, 8)
+        valid = valid_prefix(out, size)
+        if valid < size:
+            refuse_bytes(start + valid)
+    return size
+
+
+cdef int read_whole(const Text* text, Piece* piece, Arena* arena) except -1 nogil:
+    """Make a whole text into one piece."""
+    cdef uint8_t* utf8 = NULL
+    cdef size_t size = text.length
+    if size <= MAX_PIECE_SIZE:
+        utf8 = <uint8_t*>arena_take(arena, size * most_bytes_per_unit(text))
+        size = write_utf8(text, 0, size, utf8)
+    if size > MAX_PIECE_SIZE:
+        refuse_long_piece()
+    piece[0] = Piece(utf8, NULL, size, 0, NO_TOKEN, 0, False)
+    if size:
+        piece.origin = char_size(utf8[0])
+    return 0

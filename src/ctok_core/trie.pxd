@@ -1,0 +1,83 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+
+from ctok_core.primitives cimport load32
+from ctok_core.utf8 cimport char_size
+from ctok_core.vocabulary cimport NO_TOKEN
+
+
+cdef struct Node:
+    uint64_t edge  # the parent's slot plus two, above the character's bytes; 0 in an empty slot
+    int32_t token  # of the key that ends here, or NO_TOKEN
+    uint32_t children  # one bit for each character that may come next
+
+
+cdef struct Walk:
+    # A position in a trie.
+    uint64_t parent  # the top half of the next edge
+    uint64_t hash  # of the characters so far
+    uint32_t children
+    int32_t token
+
+
+cdef struct Match:
+    int32_t token  # NO_TOKEN if no key matches
+    uint32_t size
+
+
+cdef inline uint32_t char_bytes(const uint8_t* text, uint32_t size) noexcept nogil:
+    """Return the bytes of one character as a number. Reads four bytes."""
+    return load32(text) & <uint32_t>((1ULL << 8 * size) - 1)
+
+
+cdef inline uint32_t child_bit(uint32_t character) noexcept nogil:
+    return 1U << (character * 0x2C9277B5U >> 27)
+
+
+@cython.final
+cdef class Trie:
+    cdef Node* nodes
+    cdef uint32_t slot_mask
+    cdef int shift
+    cdef uint32_t node_count
+    cdef Walk root
+    cdef readonly uint32_t longest_key  # in bytes
+
+    cdef int make_room(self, size_t node_count) except -1
+    cdef bint add(self, const uint8_t* key, uint32_t size, int32_t token) noexcept
+
+    cdef inline Node* slot_of(self, Walk* walk, uint32_t character) noexcept nogil:
+        """Return the child's node, or the empty slot where it belongs, and update the hash."""
+        cdef uint64_t edge = walk.parent | character
+        walk.hash = (walk.hash + character + 1) * 0x9E3779B97F4A7C15ULL
+        cdef uint32_t slot = walk.hash >> self.shift
+        walk.hash ^= walk.hash >> 29
+        while self.nodes[slot].edge != edge and self.nodes[slot].edge:
+            slot = (slot + 1) & self.slot_mask
+        walk.parent = <uint64_t>(slot + 2) << 32
+        return self.nodes + slot
+
+    cdef inline bint step(self, Walk* walk, uint32_t character) noexcept nogil:
+        """Follow a character, given as char_bytes(). Return whether any key goes on so."""
+        if not walk.children & child_bit(character):
+            return False
+        cdef const Node* node = self.slot_of(walk, character)
+        walk.children = node.children
+        walk.token = node.token
+        return node.edge != 0
+
+    cdef inline Match longest(
+        self, const uint8_t* text, uint32_t size, const uint8_t* forbidden
+    ) noexcept nogil:
+        """Find the longest key that starts the padded text, skipping tokens in `forbidden`."""
+        cdef Walk walk = self.root
+        cdef Match found = Match(NO_TOKEN, 0)
+        cdef uint32_t at = 0, width
+        while at < size:
+            width = char_size(text[at])
+            if not self.step(&walk, char_bytes(text + at, width)):
+                break
+            at += width
+            if walk.token != NO_TOKEN and not (forbidden and forbidden[walk.token]):
+                found = Match(walk.token, at)
+        return found

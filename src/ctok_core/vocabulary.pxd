@@ -1,0 +1,41 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+
+
+cdef enum:
+    NO_TOKEN = -1
+    ID_BITS = 21
+    MAX_IDS = (1 << ID_BITS) - 1
+
+
+cdef struct Spelling:
+    uint32_t start  # in Vocabulary.text; 0 where no token has this id
+    uint32_t size
+
+
+@cython.final
+cdef class Vocabulary:
+    cdef readonly uint32_t size  # the highest id plus one
+    cdef uint32_t count  # of distinct tokens
+    cdef uint8_t* text  # every spelling, followed by PADDING bytes
+    cdef size_t text_size, text_capacity
+    cdef Spelling* spellings
+    cdef uint32_t* slots  # a hash table of ids plus one, under some bits of the hash
+    cdef uint32_t slot_mask
+
+    cdef int reserve(self, size_t size) except -1
+    cdef int put(self, uint32_t token, const uint8_t* text, size_t size) except -1
+    cdef int put_str(self, uint32_t token, object text) except -1
+    cdef int index(self) except -1
+    cdef uint32_t* slot_of(self, const uint8_t* text, size_t size, uint64_t hashed) noexcept nogil
+    cdef int32_t find(self, const uint8_t* text, size_t size) noexcept nogil
+    cdef int32_t find_str(self, object text) except -2
+
+    cdef inline bint has(self, uint64_t token) noexcept nogil:
+        return token < self.size and self.spellings[token].start != 0
+
+    cdef inline const uint8_t* text_of(self, uint32_t token) noexcept nogil:
+        return self.text + self.spellings[token].start
+
+    cdef inline uint32_t size_of(self, uint32_t token) noexcept nogil:
+        return self.spellings[token].size
