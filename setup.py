@@ -37,7 +37,7 @@ extensions = [
 setup(
     packages=find_packages(include=["ctok", "ctok.*"]) + find_packages("src"),
     package_dir={"ctok": "ctok", "ctok_core": CORE.as_posix()},
-    package_data={"": ["*.pxd", "*.h", "*.pyi", "py.typed", "*.txt"]},
+    package_data={"": ["*.pxd", "*.h", "*.pyi", "py.typed", "*.txt", "tables/*.msgpack"]},
     include_package_data=False,
     ext_modules=cythonize(
         extensions,
