@@ -1,0 +1,11 @@
+from typing import final
+
+from ctok_core.stages.stage import Rewriter
+
+@final
+class Prefix(Rewriter):
+    def __new__(cls, text: str, unless: str, only_at_origin: bool) -> Prefix: ...
+
+@final
+class ByteSpelling(Rewriter):
+    def __new__(cls, alphabet: str) -> ByteSpelling: ...
