@@ -33,6 +33,7 @@ class Truncation(msgspec.Struct, frozen=True):
     stride: int = 0
     strategy: Literal["longest_first", "only_first", "only_second"] = "longest_first"
     side: Side = "right"
+    always: bool = False  # kept for saving: tokenizers applies it to every call
 
 
 class Padding(msgspec.Struct, frozen=True):
@@ -44,6 +45,7 @@ class Padding(msgspec.Struct, frozen=True):
     length: int | None = None  # None pads to the longest row
     pad_to_multiple_of: int | None = None
     side: Side = "right"
+    always: bool = False  # as in Truncation
 
 
 class Spec(msgspec.Struct, frozen=True):

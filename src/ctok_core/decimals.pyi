@@ -1,0 +1,3 @@
+from array import array
+
+def read_decimals(text: bytes) -> array[float]: ...
