@@ -22,6 +22,7 @@ CASES = {
         "The unit was sold last year to Acme Inc. |Revenue has doubled since.",
         "The plan was first backed by Acme Corp. Chairman Jo Park.",
         "Acme Inc. Buys Rival",
+        "She is an analyst at A.G. Edwards. |He left his old job at Renault S.A. |Rivals called.",
         "It bought a large stake in Acme Inc. (ACM) on Friday.",
     ],
     "places": [
@@ -64,7 +65,10 @@ CASES = {
         "Jo <jo@example.org> |02/13/2001 08:02 PM |Please call at 3:30 PM Monday.",
         "Notes\n==========\n|Read them.",
     ],
-    "unlisted abbreviations": ["The Amer. edition has 3 pkgs. of it."],
+    "unlisted abbreviations": [
+        "The Amer. edition has pkgs. costing a fraction, 5 in. wide.",
+        "It is an abbrev. of that.",
+    ],
     "lines": [
         "A heading\n\n|A wrapped\nline by Mr.\n \n|Next",
         "One\r\nline\r\n\r\n|Two\u2029|Three",

@@ -112,7 +112,9 @@ def test_every_rule_is_needed(table):
     texts += [" 'twas x*'tis cannot'twas a```b gonna'tis end."]
     for rule in table:
         others = [other for other in table if other is not rule]
-        assert any(rules.cut(others, text) != rules.cut(table, text) for text in texts), rule.name
+        assert any(rules.apply(others, text) != rules.apply(table, text) for text in texts), (
+            rule.name
+        )
 
 
 def test_word_tokenize_splits_each_sentence():

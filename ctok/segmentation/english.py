@@ -17,8 +17,11 @@ TITLES_OR_STREETS = _words("Ms Dr St Mt")
 
 # These close a name or a phrase, so a capital after them usually starts a sentence.
 OFTEN_LAST = _words("""
-    inc corp co cos ltd plc llc l.p l.l.c n.v s.a b.v a.g s.p.a jr esq etc a.m p.m
+    inc corp co cos ltd plc llc jr esq etc oz lb lbs hr hrs mins secs yr yrs wk wks
 """)
+
+# They are `OFTEN_LAST` after a name or a number: "at 9 A.M." is not "at A.M. Best".
+ALSO_INITIALS = _words("l.p l.l.c n.v s.a b.v a.g s.p.a a.m p.m")
 
 # They are `OFTEN_LAST` after a comma: "in Dayton, Ohio" is not "the N.Y. Times".
 STATES = _words("""
@@ -31,11 +34,11 @@ _MONTHS = _words("jan feb mar apr jun jul aug sep sept oct nov dec")
 _DAYS = _words("mon tue tues wed thu thur thurs fri sat sun")
 
 # The rest end a sentence only before one of the `STARTERS`, as initials do.
-ABBREVIATIONS = (NEVER_LAST | OFTEN_LAST | STATES | _MONTHS | _DAYS) | _words("""
-    ms dr sr st ste mt ft rd ave blvd hwy pkwy ln apt bldg rm
+ABBREVIATIONS = (NEVER_LAST | OFTEN_LAST | ALSO_INITIALS | STATES | _MONTHS | _DAYS) | _words("""
+    ms dr sr st ste mt ft rd ave blvd hwy pkwy rte ln apt bldg rm
     bros cie mfg pty pte bhd assn assoc dept div govt intl natl univ inst hosp comm
     al ibid approx appt avg est excl incl esp misc resp dist ed eds
-    oz lb lbs tsp tbsp qt pt sq cu yd yds hr hrs mins secs yr yrs wk wks
+    tsp tbsp qt pt sq cu yd yds
     jas jos chas thos wm geo robt
 """)
 
@@ -48,7 +51,7 @@ ALSO_WORDS = _words("""
 # Abbreviations only before a number: "No. 5", but "I said no. Then he left."
 BEFORE_NUMBER = _words("""
     no nos nr fig figs eq eqs vol vols pp pg ch chap sec sect art para ref ver op
-    ext tel ph ca max min rs ex
+    ext tel ph ca max min rs ex prop
 """)
 
 # A letter after one of these is no initial: "vitamin C. Oranges have it."
@@ -73,6 +76,9 @@ STARTERS = _words("""
     Let See Asked Analysts Terms Mr. Mrs. Ms. Dr.
 """)
 
+# Even a writer who uses no capitals seldom starts a sentence with these.
+NEVER_FIRST = _words("of to from by with at per than was were has said")
+
 # Capitalized words that go on with the phrase: "Acme Corp. Chairman", "5 p.m. Friday".
 CONTINUATIONS = (OFTEN_LAST | _MONTHS | _DAYS) | _words("""
     chairman chairwoman president vice chief executive director treasurer founder ceo cfo
@@ -81,7 +87,7 @@ CONTINUATIONS = (OFTEN_LAST | _MONTHS | _DAYS) | _words("""
     monday tuesday wednesday thursday friday saturday sunday
     january february march april may june july august september october november december
     eastern central mountain pacific est edt cst cdt mst mdt pst pdt et ct pt gmt utc bst cet
-    new london tokyo
+    new london tokyo local day boulevard blvd avenue ave drive school high center memorial
 """)
 
 # After an abbreviation these are as likely to be in a headline: "U.S. And Japan", "U.S. Is Ready".

@@ -11,16 +11,18 @@ _CLOSERS = ")]}”’»›」』）】》〉〕］｣"
 _OPENING_QUOTES = "\"'`“‘„«‹"
 _OPENERS = _OPENING_QUOTES + "([{<*_¿¡"
 _TRAILING = f"[{re.escape(STOPS + _CLOSERS)}]"
+_EMOTICON = r"[:;=]-?[()DP]++"
 
 # A stop and what closes the sentence with it.
 ENDING = re.compile(
     rf"""
-    (?: {_TRAILING}
-      | ["'](?![^\W\d]) | (?<=[?!{_CJK_STOPS}])["'](?=[぀-ヿ])     # quotes that open no word
-      | [“‘«‹*_]++(?!\S)                                       # German quotes, Markdown
-      | \[\d{{1,3}}\]                                          # a footnote
-      | [ \xa0\u202f](?: {_TRAILING}++ | '' | [:;=]-?[()DP]++ )(?!\S)  # . . . and emoticons
-      | [ ]["'](?=[ \t]*+(?:[\r\n]|\Z))                         # a stray quote that ends the line
+    (?: {_TRAILING}++
+      | ["'](?![^\W\d])                                     # a quote that opens no word
+      | [“‘«‹*_]++(?!\S)                                    # German quotes, Markdown
+      | \[\d{{1,3}}\]                                       # a footnote
+      | [ \xa0\u202f] (?: {_TRAILING}++ | '' ) (?!\S)       # . . . and French spacing
+      | [ ] {_EMOTICON} (?!\S)
+      | [ ]["'] (?=[ \t]*+(?:[\r\n]|\Z))                    # a stray quote that ends the line
     )*
     """,
     re.VERBOSE,
@@ -29,20 +31,23 @@ ENDING = re.compile(
 # Mail and web text also end sentences with things other than stops. Each has a cue in it.
 CUES = ":;@=_*-"
 FINAL_ITEM = re.compile(
-    r"""
-      ://[^\s:]++(?::\d[^\s:]*+)? (?<=[\w/>]) (?=\s++(?:[A-Z][a-z]|https?:))     # a URL
-    | (?<=\w)@[\w.-]++ (?: >(?=\s++[A-Z0-9]) | (?<=\w)(?=\s++[A-Z][a-z]) )          # an address
-    | (?: (?<=/\d\d\ \d\d) | (?<=/\d{4}\ \d\d) )
-      (?::\d\d){1,2} (?:\ [AP]M)?+ (?=\s++(?:[A-Z][a-z]|I\ ))                # a header's date
-    | (?<=\s)[:;]-?[()DP]++ (?=\s++[A-Z])                                    # an emoticon
-    | (?: ={8,}+ | _{8,}+ | \*{8,}+ | -{8,}+ ) (?=\s++["\w](?<!_))           # a ruled line
+    rf"""
+    # a URL
+      ://[^\s:]++(?::\d[^\s:]*+)? (?<=[\w/>]) (?=\s++(?:[A-Z][a-z]|https?:))
+    # a mail address
+    | (?<=\w)@[\w.-]++ (?: >(?=\s++[A-Z0-9]) | (?<=\w)(?=\s++[A-Z][a-z]) )
+    # the time after the date in a mail header
+    | (?: (?<=/\d\d\ \d\d) | (?<=/\d\d\d\d\ \d\d) ) :\d\d(?::\d\d)? (?:\ [AP]M)?
+      (?=\s++(?:[A-Z][a-z]|I\ ))
+    | (?<=\s) {_EMOTICON} (?=\s++[A-Z])
+    # a ruled line
+    | (?: ={{8,}}+ | _{{8,}}+ | \*{{8,}}+ | -{{8,}}+ ) (?=\s++(?:"|[^\W_]))
     """,
     re.VERBOSE,
 )
 
 _LIST_MARKER = re.compile(r"(?:\A|:\s*\n\s*)(?:\d{1,3}(?:\.\d{1,2})*|[a-zA-Z]|[IVX]+|[ivx]+)\Z")
 _ENCLOSED = re.compile(rf"[^:;=]*[{re.escape(_CLOSERS)}\"'“«](?<!\d\])")
-_STREET_NAME = re.compile(r"[A-Z0-9]")
 _LAST_LETTERS = re.compile(r"(?<![\w.'’])[^\W\d_]+(?:\.[^\W\d_]+)*\Z")
 _INITIALS = re.compile(r"\w(?:\.\w)*|(?:[A-Z][a-z]?\.)+[A-Z][a-z]?")
 _NO_VOWEL = re.compile(r"[b-df-hj-np-tv-xz]{2,5}", re.IGNORECASE)
@@ -54,6 +59,8 @@ _ELLIPSES = ("..", ". .", "…")
 _SHORTEST_CLAUSE = 4
 # The most letters in a capitalized word that is taken for an unlisted abbreviation.
 _LONGEST_GUESSED = 5
+# And in a word that is taken for an abbreviated unit after a number.
+_LONGEST_UNIT = 3
 
 
 def ends_sentence(before: str, ending: str, after: str, added: Container[str] = ()) -> bool:
@@ -112,11 +119,19 @@ def _period_ends(before: str, after: str, added: Container[str]) -> bool:
         return True
     if lowered in added or _are_initials(word):
         return lead != "The" and _starts_sentence(after)
-    # Careless writers start sentences in lower case, so a word must also look abbreviated.
-    return not (
-        after[0].islower()
-        and after.split(None, 1)[0].islower()
-        and ((len(word) <= _LONGEST_GUESSED and word.istitle()) or _NO_VOWEL.fullmatch(word))
+    return not (after[0].islower() and _is_unlisted_abbreviation(lead, word, after))
+
+
+def _is_unlisted_abbreviation(lead: str, word: str, after: str) -> bool:
+    """Lower case after the period is no proof, since careless writers start sentences with it."""
+    following = after.split(None, 1)[0]
+    return following in english.NEVER_FIRST or (
+        following.islower()
+        and (
+            (len(word) <= _LONGEST_GUESSED and word.istitle())
+            or (len(word) <= _LONGEST_UNIT and lead[-1:].isdigit())
+            or _NO_VOWEL.fullmatch(word) is not None
+        )
     )
 
 
@@ -125,18 +140,22 @@ def _abbreviation_ends(lead: str, word: str, after: str) -> bool:
     abbreviation = word.lower()
     if abbreviation in english.NEVER_LAST:
         return False
-    if word in english.TITLES_OR_STREETS and not _STREET_NAME.match(_last_word(lead)):
+    if word in english.TITLES_OR_STREETS and not _ends_with_name_or_number(lead):
         return False
     if _starts_sentence(after):
         return True
-    if abbreviation in english.OFTEN_LAST or (abbreviation in english.STATES and lead[-1:] == ","):
-        return (
-            after[0].isupper()
-            and _two_words(after)[0].removesuffix(".").lower() not in english.CONTINUATIONS
-            and len(lead.split()) >= _SHORTEST_CLAUSE
-            and not lead.isupper()
-        )
-    return False
+    closes_phrase = (
+        abbreviation in english.OFTEN_LAST
+        or (abbreviation in english.STATES and lead.endswith(","))
+        or (abbreviation in english.ALSO_INITIALS and _ends_with_name_or_number(lead))
+    )
+    return (
+        closes_phrase
+        and after[0].isupper()
+        and _two_words(after)[0].removesuffix(".").lower() not in english.CONTINUATIONS
+        and len(lead.split()) >= _SHORTEST_CLAUSE
+        and not lead.isupper()
+    )
 
 
 def _are_initials(word: str) -> bool:
@@ -153,6 +172,11 @@ def _starts_sentence(after: str) -> bool:
         or (first in english.WEAK_STARTERS and second in english.PRONOUNS_AND_ARTICLES)
         or (after[0] in _OPENING_QUOTES and first.istitle())
     )
+
+
+def _ends_with_name_or_number(text: str) -> bool:
+    initial = _last_word(text)[:1]
+    return initial.isupper() or initial.isdigit()
 
 
 def _last_word(text: str) -> str:

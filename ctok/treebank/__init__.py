@@ -11,7 +11,13 @@ from ctok_core.prose.words import WordScanner
 __all__ = ["detokenize", "spans", "tokenize", "word_spans", "word_tokenize"]
 
 _CLASSIC, _EXTENDED = (
-    WordScanner(partial(rules.cut, table), rules.KEYWORDS, rules.TELLING_SUFFIX, rules.SEPARATORS)
+    WordScanner(
+        partial(rules.apply, table),
+        quotes=(rules.OPEN_QUOTE, rules.CLOSE_QUOTE),
+        keywords=rules.KEYWORDS,
+        telling_suffix=rules.TELLING_SUFFIX,
+        separators=rules.SEPARATORS,
+    )
     for table in (rules.CLASSIC, rules.EXTENDED)
 )
 

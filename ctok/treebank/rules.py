@@ -142,18 +142,9 @@ SEPARATORS = (
 )
 
 
-def cut(rules: Sequence[Rule], sentence: str) -> list[tuple[int, int, str | None]]:
-    """Each token's start and end in `sentence`, and its spelling if that is not the sentence's."""
-    spaced = sentence
+def apply(rules: Sequence[Rule], sentence: str) -> list[str]:
+    """The tokens that `rules` make of `sentence`."""
     for _, pattern, replacement in rules:
-        if pattern.search(spaced):  # much cheaper than a substitution that finds nothing
-            spaced = pattern.sub(replacement, spaced)
-    tokens: list[tuple[int, int, str | None]] = []
-    end = 0
-    for token in spaced.split():
-        start = end
-        while sentence[start].isspace():
-            start += 1
-        end = start + (1 if sentence[start] == '"' else len(token))
-        tokens.append((start, end, token if token in (OPEN_QUOTE, CLOSE_QUOTE) else None))
-    return tokens
+        if pattern.search(sentence):  # much cheaper than a substitution that finds nothing
+            sentence = pattern.sub(replacement, sentence)
+    return sentence.split()

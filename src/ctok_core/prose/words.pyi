@@ -5,7 +5,9 @@ from typing import Literal, final, overload
 class WordScanner:
     def __init__(
         self,
-        cut: Callable[[str], list[tuple[int, int, str | None]]],
+        tokenize: Callable[[str], list[str]],
+        *,
+        quotes: Iterable[str],
         keywords: Collection[str],
         telling_suffix: str,
         separators: str,

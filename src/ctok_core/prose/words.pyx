@@ -7,6 +7,7 @@ The rules split the shape, the answer is remembered, and the chunk is cut at the
 """
 
 cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint8_t, uint64_t
 
@@ -34,6 +35,11 @@ cdef enum:
     LONGEST_KEYWORD = 8  # a keyword is packed into 64 bits
     KEYWORD_SLOTS = 256
     OTHER_LETTER = 0xFF
+
+cdef struct Cut:
+    Py_ssize_t start
+    Py_ssize_t end
+    int quote  # which of the quotes the token is, or -1
 
 cdef uint8_t[128] ASCII_FOLDED
 for code in range(128):
@@ -70,11 +76,11 @@ cdef inline bint has_quote(const Py_UCS4* shape, Py_ssize_t size) noexcept:
 
 @cython.final
 cdef class WordScanner:
-    """Splits text as `cut` would, calling it only for shapes that it has not seen.
+    """Splits text as `tokenize` would, calling it only for shapes that it has not seen.
 
-    `cut(text)` returns each token's start, end and spelling (None if it is spelt as in the text).
-    It must keep to these terms:
+    `tokenize(text)` returns a list of tokens, and must keep to these terms:
 
+    - It drops all whitespace and changes nothing else, but for writing double quotes as `quotes`.
     - It sees no further than one whitespace character to each side of a chunk, except in the
       text's ending, which starts at the last chunk with a word character.
     - To a chunk without a straight quote, all whitespace characters are alike.
@@ -83,15 +89,19 @@ cdef class WordScanner:
     - Of single characters between two other runs, it acts on `separators` only.
     """
 
-    cdef object cut
+    cdef object tokenize
+    cdef tuple quotes
     cdef dict remembered
     cdef str telling_suffix
     cdef str separators
     cdef uint64_t[KEYWORD_SLOTS] keywords
 
-    def __init__(self, cut, keywords, str telling_suffix not None, str separators not None):
+    def __init__(
+        self, tokenize, *, quotes, keywords, str telling_suffix not None, str separators not None
+    ):
         cdef uint64_t packed
-        self.cut = cut
+        self.tokenize = tokenize
+        self.quotes = tuple(quotes)
         self.remembered = {}
         self.telling_suffix = telling_suffix
         self.separators = separators
@@ -152,7 +162,9 @@ cdef class WordScanner:
         cdef Py_ssize_t* origins = short_origins  # where in the text each part of the shape starts
         cdef Py_ssize_t room = last - first + CONTEXT
         cdef Py_ssize_t size, start, end
-        cdef tuple token
+        cdef bytes packed_cuts
+        cdef const Cut* cuts
+        cdef Cut cut
         try:
             if room > LONGEST_REMEMBERED_SHAPE:
                 shape = <Py_UCS4*>PyMem_Malloc(room * sizeof(Py_UCS4))
@@ -162,6 +174,7 @@ cdef class WordScanner:
             size = self.write_shape(characters, first - preceded, last, shape, origins)
             if followed:
                 # A word stands for the rest, so that the chunk is not taken for the ending.
+                # Its token is left out below.
                 shape[size] = at(characters, last)
                 shape[size + 1] = "x"
             if not has_quote(shape, size):
@@ -169,33 +182,53 @@ cdef class WordScanner:
                 if preceded:
                     shape[0] = " "
                 shape[size] = " "
-            for token in self.cut_shape(shape, size + 2 * followed):
-                start, end, spelling = token
-                if not 0 <= start < end <= size:
-                    break  # the stand-in word
-                start, end = origins[start], origins[end]
+            packed_cuts = self.cuts_of(shape, size + 2 * followed)
+            cuts = <const Cut*><const char*>packed_cuts
+            for cut in cuts[:len(packed_cuts) // <Py_ssize_t>sizeof(Cut) - followed]:
+                start, end = origins[cut.start], origins[cut.end]
                 if spans:
                     found.append((start, end))
-                elif spelling is None:
-                    found.append(PyUnicode_Substring(text, start, end))
+                elif cut.quote >= 0:
+                    found.append(self.quotes[cut.quote])
                 else:
-                    found.append(spelling)
+                    found.append(PyUnicode_Substring(text, start, end))
         finally:
             if room > LONGEST_REMEMBERED_SHAPE:
                 PyMem_Free(shape)
                 PyMem_Free(origins)
         return 0
 
-    cdef list cut_shape(self, const Py_UCS4* shape, Py_ssize_t size):
+    cdef bytes cuts_of(self, const Py_UCS4* shape, Py_ssize_t size):
+        """A `Cut` for each token of the shape, packed together to be quick to fetch."""
         cdef str key = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, shape, size)
-        cdef list tokens = self.remembered.get(key)
-        if tokens is None:
-            tokens = self.cut(key)
+        cdef bytes cuts = self.remembered.get(key)
+        if cuts is None:
+            cuts = self.locate(self.tokenize(key), key)
             if len(self.remembered) >= REMEMBERED_SHAPES:
                 self.remembered.clear()
             if size <= LONGEST_REMEMBERED_SHAPE:
-                self.remembered[key] = tokens
-        return tokens
+                self.remembered[key] = cuts
+        return cuts
+
+    cdef bytes locate(self, list tokens, str shape):
+        cdef Characters characters = characters_of(shape)
+        cdef bytes packed = PyBytes_FromStringAndSize(NULL, len(tokens) * sizeof(Cut))
+        cdef Cut* cut = <Cut*><char*>packed
+        cdef Py_ssize_t end = 0
+        cdef str token
+        for token in tokens:
+            cut.start = skip_spaces(characters, end, len(shape))
+            cut.quote = self.quotes.index(token) if token in self.quotes else -1
+            end = cut.start + len(token)
+            if cut.start < len(shape) and at(characters, cut.start) == '"':
+                end = cut.start + 1
+            if not cut.start < end <= len(shape):
+                raise ValueError(f"the rules made the token {token!r}, which is not in {shape!r}")
+            cut.end = end
+            cut += 1
+        if skip_spaces(characters, end, len(shape)) < len(shape):
+            raise ValueError(f"the rules dropped the end of {shape!r}")
+        return packed
 
     cdef Py_ssize_t write_shape(
         self, Characters text, Py_ssize_t index, Py_ssize_t end, Py_UCS4* shape, Py_ssize_t* origins
