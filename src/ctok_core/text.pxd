@@ -50,6 +50,7 @@ cdef inline bint is_surrogate_pair(const Text* text, size_t at) noexcept nogil:
     )
 
 
+cdef size_t valid_prefix(const uint8_t* text, size_t size) noexcept nogil
 cdef size_t boundary_from(const Text* text, size_t at) noexcept nogil
 cdef Py_ssize_t write_utf8(const Text* text, size_t start, size_t end, uint8_t* out) except -1 nogil
 cdef int read_whole(const Text* text, Piece* piece, Arena* arena) except -1 nogil

@@ -1,0 +1,1 @@
+"""Turns ids back into text."""
