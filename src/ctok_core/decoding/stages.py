@@ -49,9 +49,7 @@ def _joined(tokens: list[Token]) -> bytes:
 
 
 def rewrite_each(rewrite: Callable[[str], str]) -> Stage:
-    return lambda tokens, final: [
-        Token(rewrite(text.decode()).encode(), id) for text, id in tokens
-    ]
+    return lambda tokens, final: [Token(rewrite(text.decode()).encode(), id) for text, id in tokens]
 
 
 def drop_empty(tokens: list[Token], final: bool) -> list[Token]:
