@@ -1,0 +1,71 @@
+"""A regular expression with its dialect, flags and case folding already resolved."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from ctok.unicode.sets import CharSet
+
+
+class Concat(msgspec.Struct):
+    items: list["Node"]
+
+
+class Choice(msgspec.Struct):
+    items: list["Node"]  # earlier ones win
+
+
+class Repeat(msgspec.Struct):
+    body: "Node"
+    least: int
+    most: int | None
+    lazy: bool = False
+
+
+class Atomic(msgspec.Struct):
+    """Keeps the first way in which its body matches. Possessive repeats are written so."""
+
+    body: "Node"
+
+
+class Look(msgspec.Struct):
+    body: "Node"
+    negative: bool = False
+    behind: bool = False
+
+
+class Capture(msgspec.Struct):
+    body: "Node"
+    number: int
+
+
+class Backreference(msgspec.Struct):
+    number: int
+
+
+Node = CharSet | Concat | Choice | Repeat | Atomic | Look | Capture | Backreference
+
+
+def walk(tree: Node) -> Iterator[Node]:
+    pending = [tree]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, Concat | Choice):
+            pending += node.items
+        elif not isinstance(node, CharSet | Backreference):
+            pending.append(node.body)
+
+
+def may_be_empty(node: Node) -> bool:
+    match node:
+        case CharSet():
+            return False
+        case Concat(items):
+            return all(map(may_be_empty, items))
+        case Choice(items):
+            return any(map(may_be_empty, items))
+        case Repeat(body, least):
+            return least == 0 or may_be_empty(body)
+        case Atomic(body) | Capture(body):
+            return may_be_empty(body)
+    return True
