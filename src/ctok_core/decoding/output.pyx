@@ -5,7 +5,7 @@ wider one. These loops have no such branches, and are written for the compiler t
 """
 
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_New
-from libc.stdint cimport int8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from ctok_core.memory cimport reallocate
@@ -21,6 +21,7 @@ ctypedef fused Unit:
 
 cdef enum:
     BLOCK = 32  # bytes that are tested and converted together
+    SPAN = 7 * BLOCK  # few enough to count in one byte
 
 
 cdef struct Survey:
@@ -54,12 +55,12 @@ cdef size_t broken_size(const uint8_t* text, size_t size) noexcept nogil:
 
 cdef size_t unfinished_size(const uint8_t* text, size_t size) noexcept nogil:
     """Return how many bytes at the end begin a character that more bytes could finish."""
+    cdef const uint8_t* lead
     cdef size_t tail
     for tail in range(1, min(size, <size_t>3) + 1):
-        if not is_continuation(text[size - tail]):
-            if tail < char_size(text[size - tail]) and tail == broken_size(text + size - tail, tail):
-                return tail
-            break
+        lead = text + size - tail
+        if not is_continuation(lead[0]):
+            return tail if tail < char_size(lead[0]) and tail == broken_size(lead, tail) else 0
     return 0
 
 
@@ -93,82 +94,111 @@ cdef inline bint is_ascii(const uint8_t* block) noexcept nogil:
 
 
 cdef inline uint8_t mask(bint condition) noexcept nogil:
-    return 0xFF if condition else 0
+    return -<int8_t>condition
 
 
 cdef inline uint8_t continues(uint8_t byte) noexcept nogil:
     return mask(<int8_t>byte < -64)
 
 
+cdef inline uint8_t misplaced(uint8_t lead, uint8_t second, uint8_t third) noexcept nogil:
+    """Test that `third` continues a character exactly when it should, for up to three bytes."""
+    return continues(third) ^ (mask(second >= 0xC0) | mask(lead >= 0xE0))
+
+
 cdef Survey survey(const uint8_t* text, size_t size) noexcept nogil:
     """Measure and validate text that zeros follow."""
-    cdef const uint8_t* end = text + size
-    cdef size_t i, continuations = 0, announced = 0
-    cdef uint8_t lead, two, three, four, low, found, wanted, errors = 0, highest = 0
-    while text < end:
-        if not is_ascii(text):
-            found = wanted = 0
-            for i in range(BLOCK):
-                lead = text[i]
-                two, three, four = mask(lead >= 0xC0), mask(lead >= 0xE0), mask(lead >= 0xF0)
-                found -= continues(lead)
-                wanted -= <uint8_t>(two + three + four)
-                highest = max(highest, lead)
-                errors |= two & ~continues(text[i + 1]) | three & ~continues(text[i + 2])
-                errors |= four & ~continues(text[i + 3]) | mask(<uint8_t>(lead & 0xFE) == 0xC0)
-                # Overlong forms, surrogates, and code points past the last.
-                low = mask(text[i + 1] < 0xA0)
-                errors |= mask(lead == 0xE0) & low | mask(lead == 0xED) & ~low
-                low = mask(text[i + 1] < 0x90)
-                errors |= mask(lead == 0xF0) & low | mask(lead == 0xF4) & ~low
-            continuations += found
-            announced += wanted
-        text += BLOCK
-    cdef bint valid = not errors and highest <= 0xF4 and continuations == announced
+    cdef size_t i, span, at = 0, continuations = 0
+    cdef uint8_t lead, found, highest = 0
+    cdef uint8_t errors = misplaced(0, 0, text[0]) | misplaced(0, text[0], text[1])
+    while at < size:
+        if is_ascii(text + at):
+            at += BLOCK - 2  # The last two help to test the bytes after them.
+            continue
+        span = min(size - at + BLOCK - 1, <size_t>SPAN) // BLOCK * BLOCK
+        found = 0
+        for i in range(at, at + span):
+            lead = text[i]
+            found -= continues(lead)
+            highest = max(highest, lead)
+            errors |= misplaced(lead, text[i + 1], text[i + 2])
+            # Overlong forms and surrogates: C0, C1, E0 before 80 to 9F, and ED before the rest.
+            errors |= mask(<uint8_t>(lead & 0xFE) == 0xC0)
+            errors |= mask(lead == <uint8_t>(0xE0 | 0x0D & mask(<int8_t>text[i + 1] >= -96)))
+        continuations += found
+        at += span
+    cdef bint valid = not errors if highest < 0xF0 else valid_prefix(text, size) == size
     return Survey(size - continuations, highest, valid)
 
 
-cdef inline void read_block(const uint8_t* text, uint16_t* codes, uint8_t* starts) noexcept nogil:
-    """Read a character of up to three bytes at every position, and note where one starts."""
-    cdef uint16_t lead, two, three
+cdef inline uint16_t code_of(uint16_t lead, uint16_t second, uint16_t third) noexcept nogil:
+    """Return the character of up to three bytes that starts at `lead`."""
+    cdef uint16_t two = lead << 6 ^ second ^ 0x3080  # The constants cancel the marker bits.
+    cdef uint16_t three = two << 6 ^ third ^ 0x80
+    two = three if <int16_t>lead >= 0xE0 else two
+    return two if <int16_t>lead >= 0x80 else lead
+
+
+cdef inline Unit* write_block(const uint8_t* text, Unit* out) noexcept nogil:
+    """Write the characters of up to three bytes that start in a block, and two stray units."""
+    cdef uint16_t[BLOCK // 2] pairs, following, counts
+    cdef Unit[BLOCK] units
+    cdef uint16_t even, odd, code, next_code, starts
+    cdef size_t i
+    memcpy(pairs, text, BLOCK)
+    memcpy(following, text + 2, BLOCK)
+    for i in range(BLOCK // 2):  # Up to two characters start in each pair of bytes.
+        even, odd = pairs[i] & 0xFF, pairs[i] >> 8
+        code = code_of(even, odd, following[i] & 0xFF)
+        next_code = code_of(odd, following[i] & 0xFF, following[i] >> 8)
+        starts = <uint16_t>(even & 0xC0) != 0x80
+        units[2 * i] = <Unit>(code if starts else next_code)
+        units[2 * i + 1] = <Unit>next_code
+        counts[i] = starts + (<uint16_t>(odd & 0xC0) != 0x80)
+    for i in range(BLOCK // 2):
+        memcpy(out, units + 2 * i, 2 * sizeof(Unit))
+        out += counts[i]
+    return out
+
+
+cdef inline Unit* write_one_by_one(const uint8_t* text, size_t size, Unit* out) noexcept nogil:
+    """Write the characters that start in these bytes."""
+    cdef uint32_t code = 0
+    cdef size_t at = 0
+    while is_continuation(text[at]):
+        at += 1
+    while at < size:
+        at += read_char(text + at, &code)
+        out[0] = <Unit>code
+        out += 1
+    return out
+
+
+cdef inline bint has_four_bytes(const uint8_t* block) noexcept nogil:
+    cdef uint8_t highest = 0
     cdef size_t i
     for i in range(BLOCK):
-        lead = text[i]
-        two = lead << 6 ^ text[i + 1] ^ 0x3080  # the constants cancel the bytes' marker bits
-        three = two << 6 ^ text[i + 2] ^ 0x0080
-        two = three if lead >= 0xE0 else two
-        codes[i] = two if lead >= 0x80 else lead
-        starts[i] = <int8_t>text[i] >= -64
+        highest = max(highest, block[i])
+    return highest >= 0xF0
 
 
 cdef void write_units(const uint8_t* text, size_t size, Unit* out) noexcept nogil:
-    """Convert valid text, and write the terminating zero."""
-    cdef const uint8_t* end = text + size
-    cdef uint16_t[BLOCK] codes
-    cdef uint8_t[BLOCK] starts, block
-    cdef uint32_t code = 0
+    """Convert valid text."""
+    cdef uint8_t[BLOCK] block
     cdef size_t i
-    while end - text >= BLOCK:
+    while size >= BLOCK + 8:  # Two more characters follow, and replace any stray units.
         if is_ascii(text):
             memcpy(block, text, BLOCK)
             for i in range(BLOCK):
                 out[i] = block[i]
             out += BLOCK
+        elif Unit is uint32_t and has_four_bytes(text):
+            out = write_one_by_one(text, BLOCK, out)
         else:
-            read_block(text, codes, starts)
-            for i in range(BLOCK):  # What a continuation byte writes, the next character replaces.
-                out[0] = <Unit>codes[i]
-                if Unit is uint32_t and text[i] >= 0xF0:
-                    read_char(text + i, <uint32_t*>out)
-                out += starts[i]
+            out = write_block(text, out)
         text += BLOCK
-    while is_continuation(text[0]):
-        text += 1
-    while text < end:
-        text += read_char(text, &code)
-        out[0] = <Unit>code
-        out += 1
-    out[0] = 0
+        size -= BLOCK
+    write_one_by_one(text, size, out)
 
 
 cdef str to_str(Buffer* buffer, bint each_byte):
