@@ -59,6 +59,17 @@ static inline void ctok_prefer_huge_pages(void *start, size_t size) {
 #endif
 }
 
+/* The value of a plain int of one digit. Any other object gives a result of 2^30 or more. */
+static inline size_t ctok_small_int(PyObject *x) {
+    if (!PyLong_CheckExact(x)) return SIZE_MAX;
+#if PY_VERSION_HEX >= 0x030C0000
+    if (!PyUnstable_Long_IsCompact((PyLongObject *)x)) return SIZE_MAX;
+    return PyUnstable_Long_CompactValue((PyLongObject *)x);
+#else
+    return (size_t)Py_SIZE(x) > 1 ? SIZE_MAX : Py_SIZE(x) * (size_t)((PyLongObject *)x)->ob_digit[0];
+#endif
+}
+
 /* The least of 32 values in [2^23, 2^31 - 2^23), which SSE2 can order as floats. */
 static inline uint32_t ctok_least_of_32(const uint32_t *x) {
 #if defined(CTOK_X86)

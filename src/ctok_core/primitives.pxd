@@ -1,5 +1,6 @@
 """What primitives.h offers, and unaligned loads. Every supported CPU is little-endian."""
 
+from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -8,6 +9,7 @@ cdef extern from "primitives.h" nogil:
     int lowest_bit "ctok_lowest_bit" (uint64_t nonzero)
     int highest_bit "ctok_highest_bit" (uint64_t nonzero)
     uint32_t least_of_32 "ctok_least_of_32" (const uint32_t* values)
+    size_t small_int "ctok_small_int" (PyObject* item)
 
     void prefetch "ctok_prefetch" (const void* address)
     void pause "ctok_pause" ()

@@ -19,17 +19,15 @@ from ctok_core.decoding.output cimport (
     reserve,
     to_str,
 )
-from ctok_core.primitives cimport prefetch
+from ctok_core.primitives cimport small_int
 
 
 cdef extern from "Python.h":
     PyObject** PySequence_Fast_ITEMS(object)
     Py_ssize_t PySequence_Fast_GET_SIZE(object)
-    bint PyLong_CheckExact(PyObject*)
 
 
 cdef enum:
-    LOOK_AHEAD = 32
     LONG_CALL = 1 << 16  # ids, from which other threads may run meanwhile
 
 
@@ -39,6 +37,8 @@ cdef int refuse_id(object token, size_t position, uint32_t size) except -1:
 
 
 cdef uint32_t read_id(object item, size_t position, uint32_t size) except? 0xFFFFFFFF:
+    if small_int(<PyObject*>item) < size:
+        return small_int(<PyObject*>item)
     if type(item) is not int:
         try:
             token = None if isinstance(item, bool) else index(item)
@@ -56,22 +56,17 @@ cdef uint32_t read_id(object item, size_t position, uint32_t size) except? 0xFFF
     return item
 
 
-cdef bint read_plain_ints(object ids, uint32_t size, Buffer* out) except -1:
+cdef bint read_plain_ints(object ids, size_t size, Buffer* out) except -1:
     """Read a list or tuple in place, unless it holds anything but ints below `size`."""
-    cdef size_t i, count
+    cdef size_t i, count, token
     cdef PyObject** items
     cdef uint32_t* tokens
-    cdef Py_ssize_t token
     with cython.critical_section(ids):  # No Python code runs here, so the items stay put.
         count, items = PySequence_Fast_GET_SIZE(ids), PySequence_Fast_ITEMS(ids)
         tokens = <uint32_t*>reserve(out, count * sizeof(uint32_t))
         for i in range(count):
-            if i + LOOK_AHEAD < count:
-                prefetch(items[i + LOOK_AHEAD])
-            if not PyLong_CheckExact(items[i]):
-                return False
-            token = <Py_ssize_t><object>items[i]
-            if <size_t>token >= size:
+            token = small_int(items[i])
+            if token >= size:
                 return False
             tokens[i] = token
     out.size = count * sizeof(uint32_t)
@@ -118,11 +113,8 @@ cdef int read_ids(object ids, uint32_t size, Buffer* out) except -1:
         if type(ids) is np.ndarray and not ids.dtype.hasobject:
             return read_array(ids, size, out)
         ids = tuple(iterate(ids, "ids must be a sequence of integers"))
-    try:
-        if read_plain_ints(ids, size, out):
-            return 0
-    except OverflowError:
-        pass  # The loop below names the id.
+    if read_plain_ints(ids, size, out):
+        return 0
     for item in tuple(ids):
         token = read_id(item, out.size // sizeof(uint32_t), size)
         append(out, &token, sizeof(uint32_t))

@@ -21,6 +21,7 @@ ctypedef fused Unit:
 
 cdef enum:
     BLOCK = 32  # bytes that are tested and converted together
+    PAIRS = BLOCK >> 1
     SPAN = 7 * BLOCK  # few enough to count in one byte
 
 
@@ -141,13 +142,13 @@ cdef inline uint16_t code_of(uint16_t lead, uint16_t second, uint16_t third) noe
 
 cdef inline Unit* write_block(const uint8_t* text, Unit* out) noexcept nogil:
     """Write the characters of up to three bytes that start in a block, and two stray units."""
-    cdef uint16_t[BLOCK // 2] pairs, following, counts
+    cdef uint16_t[PAIRS] pairs, following, counts
     cdef Unit[BLOCK] units
     cdef uint16_t even, odd, code, next_code, starts
     cdef size_t i
     memcpy(pairs, text, BLOCK)
     memcpy(following, text + 2, BLOCK)
-    for i in range(BLOCK // 2):  # Up to two characters start in each pair of bytes.
+    for i in range(PAIRS):  # Up to two characters start in each pair of bytes.
         even, odd = pairs[i] & 0xFF, pairs[i] >> 8
         code = code_of(even, odd, following[i] & 0xFF)
         next_code = code_of(odd, following[i] & 0xFF, following[i] >> 8)
@@ -155,7 +156,7 @@ cdef inline Unit* write_block(const uint8_t* text, Unit* out) noexcept nogil:
         units[2 * i] = <Unit>(code if starts else next_code)
         units[2 * i + 1] = <Unit>next_code
         counts[i] = starts + (<uint16_t>(odd & 0xC0) != 0x80)
-    for i in range(BLOCK // 2):
+    for i in range(PAIRS):
         memcpy(out, units + 2 * i, 2 * sizeof(Unit))
         out += counts[i]
     return out

@@ -20,14 +20,12 @@ from ctok_core.decoding.output cimport (
 )
 from ctok_core.decoding.rules cimport SCRATCH_SIZE, Rules, Token
 from ctok_core.memory cimport Arena, allocate_table, arena_free, free_table
-from ctok_core.primitives cimport prefetch
 from ctok_core.vocabulary cimport Vocabulary
 
 
 cdef enum:
     SLOT_SIZE = 16
     GROUP = 256  # ids for which room is made at once
-    LOOK_AHEAD = 16
     MAX_ASIDE_SIZE = 1 << 29
 
     # A tag below SLOT_SIZE is the size of the text in the slot. The others are:
@@ -183,8 +181,6 @@ cdef class TableDecoder(Decoder):
         cdef uint32_t limit = self.tokens.size
         cdef size_t size, done = 0
         while done < count:
-            if done + LOOK_AHEAD < count:
-                prefetch(slots + ids[done + LOOK_AHEAD])
             slot = slots + min(ids[done], limit)
             size = slot.tag
             if size >= SLOT_SIZE:
