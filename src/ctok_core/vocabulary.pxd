@@ -20,12 +20,17 @@ cdef class Vocabulary:
     cdef uint8_t* text  # every spelling, followed by PADDING bytes
     cdef size_t text_size, text_capacity
     cdef Spelling* spellings
+    cdef size_t capacity  # of spellings
     cdef uint32_t* slots  # a hash table of ids plus one, under some bits of the hash
     cdef uint32_t slot_mask
 
+    cdef int put_list(self, list tokens) except -1
+    cdef int put_dict(self, dict tokens, str alphabet) except -1
+    cdef int grow(self, size_t size) except -1
     cdef int reserve(self, size_t size) except -1
     cdef int put(self, uint32_t token, const uint8_t* text, size_t size) except -1
     cdef int put_str(self, uint32_t token, object text) except -1
+    cdef int put_spelled(self, uint32_t token, object raw, str alphabet) except -1
     cdef int index(self) except -1
     cdef uint32_t* slot_of(self, const uint8_t* text, size_t size, uint64_t hashed) noexcept nogil
     cdef int32_t find(self, const uint8_t* text, size_t size) noexcept nogil

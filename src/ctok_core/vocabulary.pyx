@@ -5,6 +5,7 @@ from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
@@ -12,7 +13,7 @@ from libc.string cimport memcmp, memcpy, memset
 from ctok_core.hashing cimport hash_bytes
 from ctok_core.memory cimport PADDING, allocate, reallocate
 from ctok_core.primitives cimport prefetch
-from ctok_core.utf8 cimport read_char
+from ctok_core.utf8 cimport read_char, write_char
 
 ID_LIMIT = MAX_IDS
 TOKEN_SIZE_LIMIT = MAX_TOKEN_SIZE
@@ -38,14 +39,11 @@ cdef class Vocabulary:
     """
 
     def __cinit__(self, tokens=()):
+        self.reserve(0)
         if isinstance(tokens, Mapping):
-            self._put_mapping(tokens if type(tokens) is dict else dict(tokens.items()))
+            self.put_dict(tokens if type(tokens) is dict else dict(tokens.items()), None)
         else:
-            tokens = tuple(tokens)
-            self.reserve(len(tokens))
-            for token, text in enumerate(tokens):
-                if text is not None:
-                    self.put_str(token, text)
+            self.put_list(list(tokens))
         self.index()
 
     def __dealloc__(self):
@@ -53,30 +51,54 @@ cdef class Vocabulary:
         free(self.spellings)
         free(self.slots)
 
-    def _put_mapping(self, dict tokens):
-        cdef Py_ssize_t size = 0
-        for text, token in tokens.items():
+    cdef int put_list(self, list tokens) except -1:
+        """Give these tokens the next ids."""
+        cdef uint32_t token = self.size
+        self.grow(self.size + len(tokens))
+        for text in tokens:
+            if text is not None:
+                self.put_str(token, text)
+            token += 1
+        return 0
+
+    cdef int put_dict(self, dict tokens, str alphabet) except -1:
+        """With an alphabet, the tokens are bytes, and `alphabet[b]` spells the byte b."""
+        cdef int overflow = 0
+        cdef long token
+        for text, number in tokens.items():
+            token = PyLong_AsLongAndOverflow(number, &overflow)
             if not 0 <= token < MAX_IDS:
                 raise ValueError(
-                    f"token {text!r} has the id {token}; ids must be from 0 to {MAX_IDS - 1}"
+                    f"token {text!r} has the id {number}; ids must be from 0 to {MAX_IDS - 1}"
                 )
-            size = max(size, <Py_ssize_t>token + 1)
-        self.reserve(size)
-        for text, token in tokens.items():
             if self.has(token):
                 raise ValueError(
                     f"tokens {self.token(token)!r} and {text!r} share the id {token};"
                     " give each its own"
                 )
-            self.put_str(token, text)
+            self.grow(token + 1)
+            if alphabet is None:
+                self.put_str(token, text)
+            else:
+                self.put_spelled(token, text, alphabet)
+        return 0
+
+    cdef int grow(self, size_t size) except -1:
+        """Add unused ids until there are `size`."""
+        if size > MAX_IDS:
+            raise ValueError(f"a vocabulary of {size:,} tokens is over the limit of {MAX_IDS:,}")
+        if size > self.capacity:
+            self.spellings = <Spelling*>reallocate(self.spellings, 2 * size, sizeof(Spelling))
+            self.capacity = 2 * size
+        while self.size < size:
+            self.spellings[self.size] = Spelling(0, 0)
+            self.size += 1
+        return 0
 
     cdef int reserve(self, size_t size) except -1:
         """Start afresh with `size` unused ids. Then call put(), and last index()."""
-        if size > MAX_IDS:
-            raise ValueError(f"a vocabulary of {size:,} tokens is over the limit of {MAX_IDS:,}")
-        self.spellings = <Spelling*>reallocate(self.spellings, size, sizeof(Spelling))
-        memset(self.spellings, 0, size * sizeof(Spelling))
-        self.size = size
+        self.size = 0
+        self.grow(size)
         self.text_capacity = 8 * size + 2 * PADDING
         self.text = <uint8_t*>reallocate(self.text, self.text_capacity, 1)
         self.text[0] = 0
@@ -104,6 +126,18 @@ cdef class Vocabulary:
             raise TypeError(f"token {token} must be a str, not {type(text).__name__}")
         cdef const char* utf8 = PyUnicode_AsUTF8AndSize(text, &size)
         return self.put(token, <const uint8_t*>utf8, size)
+
+    cdef int put_spelled(self, uint32_t token, object raw, str alphabet) except -1:
+        cdef uint8_t[4 * MAX_TOKEN_SIZE] spelled
+        cdef size_t size = 0
+        cdef uint8_t byte
+        if not isinstance(raw, bytes):
+            raise TypeError(f"token {token} must be bytes, not {type(raw).__name__}")
+        if len(<bytes>raw) > MAX_TOKEN_SIZE:
+            return self.put(token, <bytes>raw, len(<bytes>raw))  # which refuses it
+        for byte in <bytes>raw:
+            size += write_char(spelled + size, <Py_UCS4>alphabet[byte])
+        return self.put(token, spelled, size)
 
     cdef int index(self) except -1:
         cdef uint64_t[LOOK_AHEAD] hashes
@@ -269,6 +303,23 @@ cdef class Vocabulary:
             memcpy(<char*>text + at, self.text_of(token), self.size_of(token))
             at += self.size_of(token)
         return unpack_vocabulary, (sizes, text[:at])
+
+
+def gather_vocabulary(batches, str alphabet=None):
+    """Build a vocabulary from dicts, or from lists in id order, without holding them all at once.
+
+    With an alphabet, the dicts' tokens are bytes, and `alphabet[b]` spells the byte b.
+    """
+    cdef Vocabulary result = Vocabulary()
+    if alphabet is not None and len(alphabet) != 256:
+        raise ValueError("a byte alphabet has 256 characters")
+    for batch in batches:
+        if isinstance(batch, dict):
+            result.put_dict(batch, alphabet)
+        else:
+            result.put_list(<list?>batch)
+    result.index()
+    return result
 
 
 def unpack_vocabulary(bytes sizes not None, bytes text not None):

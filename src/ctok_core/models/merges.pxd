@@ -17,6 +17,6 @@ cdef enum:
 @cython.final
 cdef class Merges:
     cdef readonly Vocabulary vocabulary
-    cdef bytes packed
+    cdef readonly bytes packed
     cdef const Merge* items
     cdef size_t count

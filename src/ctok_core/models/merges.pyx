@@ -43,11 +43,11 @@ cdef bint view_pair(object pair, Bytes* left, Bytes* right) except -1:
     return True
 
 
-cdef uint32_t id_of(Vocabulary vocabulary, Bytes token, size_t index, object pair) except? 0:
+cdef uint32_t id_of(Vocabulary vocabulary, Bytes token, object pair) except? 0:
     cdef int32_t found = vocabulary.find(token.text, token.size)
     if found == NO_TOKEN:
         raise ValueError(
-            f"merge {index} ({pair!r}) needs the token"
+            f"the merge {pair!r} needs the token"
             f" {token.text[:token.size].decode(errors='replace')!r}, which is not in the vocabulary"
         )
     return found
@@ -64,13 +64,13 @@ def merges_of(Vocabulary vocabulary not None, pairs, str prefix=""):
     cdef size_t index
     for index, pair in enumerate(<tuple>pairs):
         if not view_pair(pair, &left, &right):
-            raise ValueError(f"merge {index} ({pair!r}) is not a pair of tokens")
-        merges[index].left = id_of(vocabulary, left, index, pair)
-        merges[index].right = id_of(vocabulary, right, index, pair)
+            raise ValueError(f"the merge {pair!r} is not a pair of tokens")
+        merges[index].left = id_of(vocabulary, left, pair)
+        merges[index].right = id_of(vocabulary, right, pair)
         kept = max(right.size - dropped, 0)
         memcpy(joined, left.text, left.size)
         memcpy(joined + left.size, right.text + right.size - kept, kept)
-        merges[index].result = id_of(vocabulary, Bytes(&joined[0], left.size + kept), index, pair)
+        merges[index].result = id_of(vocabulary, Bytes(&joined[0], left.size + kept), pair)
     return Merges(vocabulary, packed)
 
 
