@@ -9,14 +9,14 @@ from typing import BinaryIO
 
 
 @contextlib.contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def atomic_write(path: str | os.PathLike[str], *, follow_links: bool = True) -> Iterator[BinaryIO]:
     """Yield a seekable binary file that replaces `path` if the block ends without an error.
 
     As with `open`, a link is followed, an existing file keeps its permissions, and a device or
-    pipe is written to directly.
+    pipe is written to directly. Without `follow_links`, whatever has that name is replaced.
     """
     try:
-        old_mode = os.stat(path).st_mode
+        old_mode = os.stat(path).st_mode if follow_links else None
     except FileNotFoundError:
         old_mode = None
     if old_mode is not None and not stat.S_ISREG(old_mode):
@@ -24,7 +24,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield stream
         return
 
-    target = Path(path).resolve()
+    target = Path(path).resolve() if follow_links else Path(path)
     # The name is cut so that it stays within the file system's limit.
     temporary = target.with_name(f".{target.name[:32]}.{os.urandom(8).hex()}.tmp")
     try:

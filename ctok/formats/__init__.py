@@ -1,30 +1,20 @@
 """Reading and writing model files. A format's module is imported when it is first needed."""
 
 import os
-from collections.abc import Mapping
-from pathlib import Path
 
 from ctok.formats import tokenizer_json
+from ctok.formats.reading import read
 from ctok.spec import Spec
 
+__all__ = ["read", "tokenizer_json", "write"]
 
-def read(
-    source: str | os.PathLike[str],
-    *,
-    revision: str | None = None,
-    lowercase: bool | None = None,
-    pattern: str | None = None,
-    special_tokens: Mapping[str, int] | None = None,
-) -> Spec:
-    """Read a Hub id, a folder or a file."""
-    path = Path(source)
-    if path.is_dir():
-        path /= "tokenizer.json"
-    elif not path.exists():
-        from huggingface_hub import hf_hub_download
 
-        path = Path(hf_hub_download(str(source), "tokenizer.json", revision=revision))
-    try:
-        return tokenizer_json.parse(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+def write(spec: Spec, path: str | os.PathLike[str], *, allow_changes: bool = False) -> list[str]:
+    """Save a spec atomically, in the format that the file's name says.
+
+    If that format would give some text other ids, raise a ValueError that says how. With
+    `allow_changes`, write the nearest that the format can hold, and return the differences.
+    """
+    from ctok.formats.writing import write_files
+
+    return write_files(spec, path, allow_changes)

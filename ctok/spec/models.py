@@ -120,3 +120,4 @@ class SentencePiece(ScoredModel, frozen=True):
     bos_piece: str = "<s>"
     eos_piece: str = "</s>"
     pad_piece: str = "<pad>"
+    other_fields: bytes = b""  # kept for saving: the rest of the file, such as training options
