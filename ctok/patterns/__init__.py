@@ -22,6 +22,8 @@ def compile_pattern(pattern: Pattern) -> Compiled:
         return compile_tree(parse(pattern), description)
     except ValueError as error:
         raise ValueError(f"cannot use {description}: {error}") from None
+    except RecursionError:
+        raise ValueError(f"cannot use {description}: it nests too deep") from None
 
 
 def compile_tree(tree: Node, description: str) -> Compiled:

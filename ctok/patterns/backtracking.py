@@ -90,7 +90,8 @@ class Backtracker:
         try:
             while position <= len(text):
                 left = max(deadline - time.thread_time(), 0)
-                if not (found := self.compiled.search(text, position, timeout=left)):
+                found = self.compiled.search(text, position, concurrent=False, timeout=left)
+                if not found:
                     break
                 if edges and found.end() == edges[-1]:  # no empty match right after another
                     position += 1

@@ -1,6 +1,6 @@
 """Matching without regard to case."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -9,21 +9,18 @@ from ctok.unicode import load_tables
 from ctok.unicode.sets import CharSet
 
 
-def _other_cases(chars: CharSet) -> list[int]:
+def with_all_cases(chars: CharSet) -> CharSet:
     tables = load_tables("cases")
     codes, least = tables["codes"], tables["least"]
     wanted = np.zeros(len(codes), np.bool_)
     families = codes.searchsorted(least)
-    wanted[families[chars.has(codes)]] = True
-    found: list[int] = codes[wanted[families]].tolist()
-    return found
+    members = chars.has(codes)
+    wanted[families[members]] = True
+    missing = codes[wanted[families] & ~members]
+    return chars | CharSet(np.stack([missing, missing + 1], axis=1))  # joins adjacent ranges too
 
 
-def with_all_cases(chars: CharSet) -> CharSet:
-    return chars | CharSet.of(_other_cases(chars))
-
-
-@cache
+@lru_cache(maxsize=512)
 def cases_of(char: str) -> CharSet:
     tables = load_tables("cases")
     codes, least = tables["codes"], tables["least"]
@@ -40,6 +37,7 @@ def _expansions() -> dict[str, str]:
     return {text[i]: text[i + 1 : i + 4].rstrip("\0") for i in range(0, len(text), 4)}
 
 
+@cache
 def _spelled_out(fold: str) -> Node:
     return Concat([cases_of(char) for char in fold])
 

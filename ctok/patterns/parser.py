@@ -4,7 +4,18 @@ from itertools import groupby
 
 from ctok.patterns.cases import caseless_text, cases_of, with_expansions
 from ctok.patterns.classes import DIGITS, ClassReader
-from ctok.patterns.tree import Atomic, Backreference, Capture, Choice, Concat, Look, Node, Repeat
+from ctok.patterns.tree import (
+    Atomic,
+    Backreference,
+    Capture,
+    Choice,
+    Concat,
+    Look,
+    Node,
+    Repeat,
+    empty_comes_last,
+    walk,
+)
 from ctok.spec.part import Pattern, Regex
 from ctok.unicode.sets import EVERYTHING, CharSet
 
@@ -38,11 +49,14 @@ class Parser(ClassReader):
         self.group_count = 0
         self.group_names: dict[str, int] = {}
         self.closed_groups: set[int] = set()
+        self.looks_behind = False
 
     def choice(self) -> Node:
+        self.descend()
         items = [self.sequence()]
         while self.skip("|"):
             items.append(self.sequence())
+        self.depth -= 1
         return Choice(items) if len(items) > 1 else items[0]
 
     def sequence(self) -> Node:
@@ -53,7 +67,7 @@ class Parser(ClassReader):
             atoms.append(atom if self.oniguruma else self.resolve(atom))
         items: list[Node] = []
         for is_text, run in groupby(atoms, lambda atom: isinstance(atom, str)):
-            if is_text and "i" in self.flags:
+            if is_text and "i" in self.flags and not self.looks_behind:
                 items += caseless_text("".join(map(str, run)))
             else:
                 items += map(self.resolve, run)
@@ -64,7 +78,8 @@ class Parser(ClassReader):
             return atom
         if "i" not in self.flags:
             return CharSet([ord(atom), ord(atom) + 1])
-        return caseless_text(atom)[0] if self.oniguruma else cases_of(atom)
+        expands = self.oniguruma and not self.looks_behind
+        return caseless_text(atom)[0] if expands else cases_of(atom)
 
     def skip_ignored(self) -> bool:
         """Pass comments and free spacing, and return whether anything is left."""
@@ -86,14 +101,13 @@ class Parser(ClassReader):
         start = self.position
         if self.skip("{"):
             least = self.take_while(DIGITS)
-            most = self.take_while(DIGITS) if self.skip(",") else least
+            has_comma = self.skip(",")
+            most = self.take_while(DIGITS) if has_comma else least
             if "x" in self.flags and not self.oniguruma and not self.sees("}"):
                 self.fail("free spacing inside braces is not supported")
             if max(int(least or 0), int(most or 0)) > MAX_COUNT:
                 self.fail(f"a repeat count is above {MAX_COUNT:,}")
-            if (least or most or (not self.oniguruma and self.position > start + 1)) and self.skip(
-                "}"
-            ):
+            if (least or most or (has_comma and not self.oniguruma)) and self.skip("}"):
                 if most and int(most) < int(least or 0):
                     self.fail("the counts of a repeat are in the wrong order")
                 return int(least or 0), int(most) if most else None
@@ -118,6 +132,8 @@ class Parser(ClassReader):
                 lazy = self.skip("?") != ("U" in self.flags)
                 possessive = self.skip("+")
             atom = Repeat(self.resolve(atom), *counts, lazy)
+            if atom.most not in (0, 1) and not empty_comes_last(atom.body):
+                self.fail("a repeat of something that prefers to match nothing is not supported")
             atom = Atomic(atom) if possessive else atom
         self.depth = depth
         return atom
@@ -166,13 +182,8 @@ class Parser(ClassReader):
         if self.oniguruma and self.sees("N", "O"):
             return ~NEWLINE if self.take() == "N" else EVERYTHING
         if self.skip("R"):
-            line_break = CharSet.of(map(ord, "\n\v\f\r\x85\u2028\u2029"))
-            return Choice(
-                [
-                    Concat([CharSet([13, 14]), Atomic(Repeat(NEWLINE, 0, 1))]),
-                    line_break & ~CharSet([13, 14]),
-                ]
-            )
+            carriage_return = Concat([CharSet([13, 14]), Atomic(Repeat(NEWLINE, 0, 1))])
+            return Choice([carriage_return, CharSet.of(map(ord, "\n\v\f\x85\u2028\u2029"))])
         if self.skip("k<"):
             return self.backreference(self.group_names.get(self.take_until(">"), 0))
         if self.sees(*DIGITS[1:]):
@@ -181,7 +192,7 @@ class Parser(ClassReader):
 
     def backreference(self, number: int) -> Node:
         if number not in self.closed_groups:
-            self.fail("a backreference must name a group that ends before it")
+            self.fail("a backreference must name an earlier group, outside any lookbehind")
         if "i" in self.flags:
             self.fail("a backreference that ignores case is not supported")
         return Backreference(number)
@@ -192,9 +203,9 @@ class Parser(ClassReader):
             return self.capture()
         for opener, (negative, behind) in LOOKS.items():
             if self.skip(opener):
-                return Look(self.group_body(self.flags), negative, behind)
+                return Look(self.lookbehind() if behind else self.group_body(), negative, behind)
         if self.skip(">"):
-            return Atomic(self.group_body(self.flags))
+            return Atomic(self.group_body())
         if self.skip("<") or (not self.oniguruma and self.skip("P<")):
             name = self.take_until(">")
             if not name.isidentifier() or name in self.group_names:
@@ -206,31 +217,41 @@ class Parser(ClassReader):
         removed = self.take_while(letters) if self.skip("-") else ""
         flags = self.flags.union(added).difference(removed)
         if self.skip(":"):
-            return self.group_body(flags)
+            outer_flags, self.flags = self.flags, flags
+            body = self.group_body()
+            self.flags = outer_flags
+            return body
         if not (added or removed) or not self.skip(")"):
             self.fail(f"the group or flag (?{added}{self.take()} is not supported")
         if self.oniguruma:  # a(?i)b|c is a(?i:b|c)
-            return self.scoped_choice(flags)
-        self.flags = flags
+            outer_flags, self.flags = self.flags, flags
+            body = self.choice()
+            self.flags = outer_flags
+            return body
+        self.flags = flags  # in fancy-regex, they outlast every group but (?:...)
         return Concat([])
+
+    def lookbehind(self) -> Node:
+        if self.looks_behind:
+            self.fail("a lookbehind inside another is not supported")
+        self.looks_behind = True
+        body = self.group_body()
+        self.looks_behind = False
+        # The references match forwards from some earlier place, and `regex` backwards.
+        if any(isinstance(node, Atomic | Backreference) for node in walk(body)):
+            self.fail(r"a lookbehind may hold no \R, backreference, or possessive or atomic part")
+        self.closed_groups -= {node.number for node in walk(body) if isinstance(node, Capture)}
+        return body
 
     def capture(self) -> Node:
         self.group_count += 1
         number = self.group_count
-        body = self.group_body(self.flags)
+        body = self.group_body()
         self.closed_groups.add(number)
         return Capture(body, number)
 
-    def group_body(self, flags: frozenset[str]) -> Node:
-        body = self.scoped_choice(flags)
+    def group_body(self) -> Node:
+        body = self.choice()
         if not self.skip(")"):
             self.fail("a ) is missing")
-        return body
-
-    def scoped_choice(self, flags: frozenset[str]) -> Node:
-        self.descend()
-        outer_flags, self.flags = self.flags, flags
-        body = self.choice()
-        self.flags = outer_flags
-        self.depth -= 1
         return body

@@ -69,3 +69,20 @@ def may_be_empty(node: Node) -> bool:
         case Atomic(body) | Capture(body):
             return may_be_empty(body)
     return True
+
+
+def empty_comes_last(node: Node) -> bool:
+    """Return whether the node matches empty text only after trying everything else.
+
+    Engines disagree on how a repeat goes on after an empty round, except in this case.
+    """
+    if not may_be_empty(node):
+        return True
+    match node:
+        case Concat(items):
+            return all(map(empty_comes_last, items))
+        case Choice(items):
+            return not any(map(may_be_empty, items[:-1])) and empty_comes_last(items[-1])
+        case Repeat(body, lazy=False) | Atomic(body) | Capture(body):
+            return empty_comes_last(body)
+    return False
