@@ -1,10 +1,11 @@
-"""Rewriters that treat every piece alike: a prefix, and the byte alphabet."""
+"""The rewriters that need no table of replacements: prefixes, trimming and the byte alphabet."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-from ctok_core.pieces cimport Context, Piece
+from ctok_core.char_table cimport CharTable
+from ctok_core.pieces cimport Context, Piece, narrow
 from ctok_core.stages.stage cimport (
     Rewriter,
     Writer,
@@ -13,6 +14,7 @@ from ctok_core.stages.stage cimport (
     write_copy,
     write_new,
 )
+from ctok_core.utf8 cimport previous_char, read_char
 
 
 @cython.final
@@ -41,6 +43,32 @@ cdef class Prefix(Rewriter):
         write_new(&writer, self.text_bytes, self.text_size, 0)
         write_copy(&writer, 0, piece.size)
         finish_writing(&writer)
+        return 0
+
+
+@cython.final
+cdef class Trim(Rewriter):
+    """Drops the characters that `table` flags from the chosen ends of each piece."""
+
+    cdef CharTable table
+    cdef bint left, right
+
+    def __cinit__(self, CharTable table not None, bint left, bint right):
+        self.table, self.left, self.right = table, left, right
+
+    cdef int rewrite(self, Piece* piece, Context* context) except -1 nogil:
+        cdef uint32_t start = 0, end = piece.size, width, code
+        while self.left and not piece.continues and start < end:
+            width = read_char(piece.text + start, &code)
+            if not self.table.get(code):
+                break
+            start += width
+        while self.right and start < end:
+            width = read_char(piece.text + previous_char(piece.text, end), &code)
+            if not self.table.get(code):
+                break
+            end -= width
+        narrow(piece, start, end)
         return 0
 
 
