@@ -74,11 +74,15 @@ def save_normal_forms(ranks: Mapping[str, int]) -> None:
         composes = form.endswith("C")
         texts = changes(getattr(normalizers, form)().normalize_str)
         movable = {*ranks, *(seconds if composes else ())}
-        joiners = {char for char in {*movable, *decomposed} if decomposed.get(char, char)[0] in movable}
+        joiners = {
+            char for char in {*movable, *decomposed} if decomposed.get(char, char)[0] in movable
+        }
         unstable = {*texts, *(seconds if composes else ())}
         starts, classes = ranges_of(
             {
-                char: ranks.get(char, 0) | CONTINUES * (char in joiners) | UNSTABLE * (char in unstable)
+                char: ranks.get(char, 0)
+                | CONTINUES * (char in joiners)
+                | UNSTABLE * (char in unstable)
                 for char in joiners | unstable
             }
         )

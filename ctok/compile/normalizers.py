@@ -87,13 +87,17 @@ def _normal_form_step(part: Normalizer) -> Step:
     form = type(part).__name__.lower()
     effect = mapping_effect(load_mapping(form))
     if form.endswith("c"):
-        effect = effect._replace(may_become=load_tables("compositions")["may_become"].reshape(-1, 2))
+        effect = effect._replace(
+            may_become=load_tables("compositions")["may_become"].reshape(-1, 2)
+        )
     return Step(_normal_form_stage(form), (effect,), part)
 
 
 def _bert_step(part: spec.BertNormalizer) -> Step:
     strip_accents = part.lowercase if part.strip_accents is None else part.strip_accents
-    mapping = bert_mapping(part.clean_text, part.handle_chinese_chars, strip_accents, part.lowercase)
+    mapping = bert_mapping(
+        part.clean_text, part.handle_chinese_chars, strip_accents, part.lowercase
+    )
     if not strip_accents:
         return mapping_step(mapping, part)
     # One pass does, unless a piece has one of the few marks that are kept and may be reordered.
