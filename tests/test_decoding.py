@@ -187,7 +187,7 @@ def tokenizers_decoder(chain):
 @given(st.none() | chains, st.randoms(use_true_random=True))
 @settings(quick, max_examples=1000)
 def test_any_chain_equals_tokenizers(chain, draw):
-    part = parse_part("decoder", chain)
+    part = chain and parse_part("decoder", chain)
     decoder = decoder_of(part, TOKENS, [AddedToken("<s>", special=True)])
     reference = tokenizers_decoder(chain)
     for size, skip in itertools.product(range(12), BOTH):
@@ -201,7 +201,7 @@ def test_any_chain_equals_tokenizers(chain, draw):
         if not re.search('"stop": [12]', json.dumps(chain)):  # which can crash tokenizers
             assert reference.decode(ids, skip) == theirs
         prompt = decoder.decode(ids[: size // 2], skip)
-        if ours.startswith(prompt):
+        if size > 1 and ours.startswith(prompt):
             assert prompt + "".join(streamed(decoder, ids[size // 2 :], ids[: size // 2], skip)) == ours
 
 

@@ -215,7 +215,9 @@ cdef class Decoder:
         if hasattr(prompt, "__next__"):  # It is read twice.
             prompt = tuple(prompt)
         cdef str whole = self.run(prompt, skip_special_tokens, False)
-        stream.prompt_text = whole[len(stream.feed(prompt, False)):] or None
+        cdef str settled = stream.feed(prompt, False)
+        if stream.position:
+            stream.prompt_text = whole[len(settled):] or None
         return stream
 
 

@@ -5,10 +5,6 @@ from libc.stdint cimport int32_t, uint8_t
 from ctok_core.memory cimport Arena
 
 
-cdef enum:
-    SCRATCH_SIZE = 1024  # of an arena on the stack, which is enough for ordinary tokens
-
-
 cdef struct Token:
     const uint8_t* text  # padded
     size_t size

@@ -1,12 +1,13 @@
 """What decoders do to one token. Every decoder is put together from these rules."""
 
 cimport cython
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from ctok_core.memory cimport arena_take
 from ctok_core.pieces cimport Call
-from ctok_core.utf8 cimport is_continuation
+from ctok_core.primitives cimport load64, lowest_bit
+from ctok_core.utf8 cimport is_continuation, read_char
 from ctok_core.vocabulary cimport NO_TOKEN
 
 
@@ -23,6 +24,8 @@ cdef enum:
     UNKNOWN = 2
     CONTROL = 3
     BYTE = 6
+
+cdef const uint64_t EACH_BYTE = 0x0101010101010101
 
 
 cdef struct Bytes:
@@ -94,31 +97,69 @@ cdef int refuse_growth() except -1 with gil:
     raise ValueError(f"the decoder's replacements lengthen a text by over {MAX_GROWTH >> 20} MiB")
 
 
-cdef int replace(Token* token, Bytes old, Bytes new, Arena* arena) except -1 nogil:
-    """Replace as str.replace does."""
-    cdef const uint8_t* text = token.text
-    cdef size_t i, at = 0, size = 0, growth = 0
-    if new.size > old.size:
-        for i in range(token.size + 1):
-            growth += (new.size - old.size) * starts_with(text + i, token.size - i, old)
-        if growth > MAX_GROWTH:
-            refuse_growth()
-    cdef uint8_t* out = <uint8_t*>arena_take(arena, token.size + growth)
-    while True:
-        if starts_with(text + at, token.size - at, old) and (
-            old.size or at == token.size or not is_continuation(text[at])
-        ):
-            for i in range(new.size):
-                out[size + i] = new.text[i]
-            size += new.size
-            at += old.size
-            if old.size:
-                continue
-        if at == token.size:
-            break
-        out[size] = text[at]
-        size += 1
+cdef inline size_t find(const Token* token, size_t at, Bytes wanted) noexcept nogil:
+    """Return where a text that is not empty next starts, or the token's size."""
+    cdef uint64_t differences, equal
+    while at + wanted.size <= token.size:
+        differences = load64(token.text + at) ^ wanted.text[0] * EACH_BYTE
+        equal = (differences - EACH_BYTE) & ~differences & 0x80 * EACH_BYTE
+        if not equal:
+            at += 8
+            continue
+        at += lowest_bit(equal) >> 3
+        if at < token.size and starts_with(token.text + at, token.size - at, wanted):
+            return at
         at += 1
+    return token.size
+
+
+cdef inline size_t put(uint8_t* out, Bytes text) noexcept nogil:
+    if text.size == 1:
+        out[0] = text.text[0]
+    else:
+        memcpy(out, text.text, text.size)
+    return text.size
+
+
+cdef uint8_t* room_for(const Token* token, double growth, Arena* arena) except NULL nogil:
+    if growth > MAX_GROWTH:
+        refuse_growth()
+    return <uint8_t*>arena_take(arena, token.size + <size_t>growth)
+
+
+cdef int replace(Token* token, Bytes old, Bytes new, Arena* arena) except -1 nogil:
+    cdef size_t at = 0, size = 0, count = 0, found = find(token, 0, old)
+    if found == token.size:
+        return 0
+    if new.size > old.size:
+        at = found
+        while at < token.size:
+            count += 1
+            at = find(token, at + old.size, old)
+        at = 0
+    cdef uint8_t* out = room_for(token, <double>count * (new.size - old.size), arena)
+    while True:
+        copy_padded(out + size, token.text + at, found - at)
+        size += found - at
+        if found == token.size:
+            break
+        size += put(out + size, new)
+        at = found + old.size
+        found = find(token, at, old)
+    token.text, token.size = out, size
+    return 0
+
+
+cdef int interleave(Token* token, Bytes new, Arena* arena) except -1 nogil:
+    """Replace the empty text, which stands at both ends and between all characters."""
+    cdef uint8_t* out = room_for(token, (token.size + 1.0) * new.size, arena)
+    cdef size_t at, size = 0
+    for at in range(token.size):
+        if not is_continuation(token.text[at]):
+            size += put(out + size, new)
+        out[size] = token.text[at]
+        size += 1
+    size += put(out + size, new)
     token.text, token.size = out, size
     return 0
 
@@ -149,22 +190,29 @@ cdef class Substitute(Rule):
                 self.by_second[byte] |= (self.old[k].size < 2 or self.old[k].text[1] == byte) << k
 
     cdef inline uint32_t candidates(self, const Token* token) noexcept nogil:
+        """Return a bit for each pair that may match."""
+        cdef const uint8_t* text = token.text
         cdef uint32_t found = self.anywhere
-        cdef size_t at
-        for at in range(token.size):
-            found |= self.by_first[token.text[at]] & self.by_second[token.text[at + 1]]
+        cdef size_t i
+        while text < token.text + token.size:
+            for i in range(8):
+                found |= self.by_first[text[i]] & self.by_second[text[i + 1]]
+            text += 8
         return found
 
     cdef int apply(self, Token* token, Arena* arena) except -1 nogil:
         cdef bint deletes = token.first and self.minds_first or token.last and self.minds_last
-        cdef uint32_t found = self.candidates(token)
+        cdef uint32_t found = self.candidates(token) if self.count != 1 else 1
         cdef size_t k = 0
         cdef Bytes new
         while found >> k:
             if found >> k & 1:
                 new = self.new[k]
                 new.size = 0 if deletes else new.size
-                replace(token, self.old[k], new, arena)
+                if self.old[k].size:
+                    replace(token, self.old[k], new, arena)
+                else:
+                    interleave(token, new, arena)
                 if k + 1 < self.count:
                     found = self.candidates(token)
             k += 1
@@ -235,6 +283,13 @@ cdef class Trim(Rule):
         return 0
 
 
+cdef inline size_t visible_run(const uint8_t* text) noexcept nogil:
+    """Return how many of the next eight bytes are visible ASCII, which spells itself."""
+    cdef uint64_t word = load64(text)
+    cdef uint64_t others = (word | word + EACH_BYTE | ~(word + 0x5F * EACH_BYTE)) & 0x80 * EACH_BYTE
+    return lowest_bit(others) >> 3 if others else 8
+
+
 @cython.final
 cdef class Unspell(Rule):
     """Gives the bytes that a token spells, where `alphabet[b]` spells the byte b.
@@ -249,8 +304,8 @@ cdef class Unspell(Rule):
 
     def __cinit__(self, str alphabet not None, literal=()):
         cdef size_t i
-        if len(alphabet) != 256 or ord(max(alphabet)) >= 0x1FF:
-            raise ValueError("a byte alphabet has 256 characters below U+01FF")
+        if len(alphabet) != 256 or ord(max(alphabet)) >= 0x200:
+            raise ValueError("a byte alphabet has 256 characters below U+0200")
         for i in range(0x200):
             self.byte_of[i] = UNMAPPED
         for i in range(256):
@@ -264,20 +319,23 @@ cdef class Unspell(Rule):
     cdef int apply(self, Token* token, Arena* arena) except -1 nogil:
         cdef uint8_t* raw = <uint8_t*>arena_take(arena, token.size)
         cdef const uint8_t* text = token.text
-        cdef size_t at, size = 0
-        cdef uint32_t lead, code, byte, starts, seen = 0
+        cdef size_t run, at = 0, size = 0
+        cdef uint32_t code = 0
         if 0 <= token.id < self.literal_limit and self.is_literal[token.id]:
             return 0
-        for at in range(token.size):  # Without branches: continuation bytes are overwritten.
-            lead = text[at]
-            code = min((lead & 0x3F) << 6 | text[at + 1] & 0x3F, 0x1FF)
-            byte = self.byte_of[code ^ (code ^ lead) & (lead >> 7) - 1]
-            starts = not is_continuation(lead)
-            raw[size] = <uint8_t>byte
-            seen |= byte * starts
-            size += starts
-        if not seen & UNMAPPED:
-            token.text, token.size = raw, size
+        while at < token.size:
+            if ord("!") <= text[at] <= ord("~"):
+                run = min(visible_run(text + at), token.size - at)
+                memcpy(raw + size, text + at, 8)
+                at += run
+                size += run
+                continue
+            at += read_char(text + at, &code)
+            if code >= 0x200 or self.byte_of[code] == UNMAPPED:
+                return 0
+            raw[size] = self.byte_of[code]
+            size += 1
+        token.text, token.size = raw, size
         return 0
 
 

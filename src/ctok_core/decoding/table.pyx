@@ -18,13 +18,16 @@ from ctok_core.decoding.output cimport (
     to_str,
     unfinished_size,
 )
-from ctok_core.decoding.rules cimport SCRATCH_SIZE, Rules, Token
-from ctok_core.memory cimport Arena, allocate_table, arena_free, free_table
+from ctok_core.decoding.rules cimport Rules, Token
+from ctok_core.memory cimport Arena, allocate_table, arena_free, arena_reset, free_table
+from ctok_core.pieces cimport Call
 from ctok_core.vocabulary cimport Vocabulary
 
 
 cdef enum:
     SLOT_SIZE = 16
+    SCRATCH_SIZE = 1024  # of an arena on the stack, which is enough for ordinary tokens
+    FILL_GROUP = 16
     GROUP = 256  # ids for which room is made at once
     MAX_ASIDE_SIZE = 1 << 29
 
@@ -84,14 +87,11 @@ cdef class TableDecoder(Decoder):
         self.rules, self.opening, self.strip = rules, opening, strip
         self.repairs_each_byte = byte_tokens
         self.slots = <Slot*>allocate_table((tokens.size + 1) * sizeof(Slot))
-        for token in range(tokens.size + 1):
-            if tokens.has(token):
-                self.fill(token, False)
-            else:
-                self.slots[token].tag = UNUSED
+        self.slots[tokens.size].tag = UNUSED
+        self.fill()
         for token in special:
             if tokens.has(token):
-                self.fill(token, True)
+                self.mark_special(self.slots + token)
 
     def __dealloc__(self):
         free_table(self.slots)
@@ -101,25 +101,44 @@ cdef class TableDecoder(Decoder):
         cdef const uint8_t* text = self.tokens.text_of(token)
         return Token(text, self.tokens.size_of(token), token, first, last, False)
 
-    cdef int fill(self, uint32_t token, bint special) except -1:
-        cdef uint8_t[SCRATCH_SIZE] scratch
-        cdef Arena arena = Arena(&scratch[0], SCRATCH_SIZE, NULL, 0)
-        cdef Token form = self.spelled(token, False, False)
-        cdef Slot* slot = self.slots + token
-        try:
-            self.rules.apply(&form, &arena)
-            if 0 < form.size < SLOT_SIZE and not special:
-                memcpy(slot, form.text, SLOT_SIZE)
-                slot.tag = form.size
-            elif self.aside.size + form.size > MAX_ASIDE_SIZE:
-                raise ValueError(f"the decoded tokens are over the limit of {MAX_ASIDE_SIZE >> 20} MiB")
-            else:
-                slot.start, slot.size = self.aside.size, form.size
-                slot.tag = SPECIAL if special else ASIDE
-                append(&self.aside, form.text, form.size)
-        finally:
-            if arena.block:
-                arena_free(&arena)
+    cdef int fill(self) except -1:
+        cdef Call call = Call()
+        cdef Token[FILL_GROUP] forms
+        cdef uint32_t i, count, start = 0
+        while start < self.tokens.size:
+            # Copying a text right after the rules wrote it would stall the CPU.
+            count = min(self.tokens.size - start, <uint32_t>FILL_GROUP)
+            for i in range(count):
+                forms[i] = self.spelled(start + i, False, False)
+                self.rules.apply(forms + i, &call.context.arena)
+            for i in range(count):
+                self.store(self.slots + start + i, forms + i)
+            arena_reset(&call.context.arena)
+            start += count
+        return 0
+
+    cdef inline int store(self, Slot* slot, const Token* form) except -1:
+        if not self.tokens.has(form.id):
+            slot.tag = UNUSED
+        elif 0 < form.size < SLOT_SIZE:
+            memcpy(slot, form.text, SLOT_SIZE)
+            slot.tag = form.size
+        else:
+            self.set_aside(slot, form.text, form.size)
+        return 0
+
+    cdef int set_aside(self, Slot* slot, const uint8_t* text, size_t size) except -1:
+        cdef size_t start = self.aside.size
+        if start + size > MAX_ASIDE_SIZE:
+            raise ValueError(f"the decoded tokens are over the limit of {MAX_ASIDE_SIZE >> 20} MiB")
+        append(&self.aside, text, size)
+        slot.start, slot.size, slot.tag = start, size, ASIDE
+        return 0
+
+    cdef int mark_special(self, Slot* slot) except -1:
+        if slot.tag < SLOT_SIZE:
+            self.set_aside(slot, <const uint8_t*>slot, slot.tag)
+        slot.tag = SPECIAL
         return 0
 
     cdef inline const Slot* slot_of(self, uint32_t token) noexcept nogil:
@@ -146,7 +165,9 @@ cdef class TableDecoder(Decoder):
             cursor.strip_left = 0
         return append(out, text, size)
 
-    cdef int write_one(self, Cursor* cursor, uint32_t token, bint last, Buffer* out) except -1 nogil:
+    cdef int write_one(
+        self, Cursor* cursor, uint32_t token, bint last, Buffer* out
+    ) except -1 nogil:
         """Write any token that the vocabulary has, in any place."""
         cdef const Slot* slot = self.slots + token
         cdef uint8_t[SCRATCH_SIZE] scratch
