@@ -125,7 +125,9 @@ def plain_decode(part, tokens, keep_valid):
         case decoders.Fuse():
             return ["".join(tokens)]
         case decoders.Metaspace(mark, scheme):
-            return [t.replace(mark, " " * (i > 0 or scheme == "never")) for i, t in enumerate(tokens)]
+            return [
+                t.replace(mark, " " * (i > 0 or scheme == "never")) for i, t in enumerate(tokens)
+            ]
         case decoders.WordPiece(prefix, cleanup):
             rest = [t.removeprefix(prefix) if t.startswith(prefix) else " " + t for t in tokens[1:]]
             return [cleaned(t) if cleanup else t for t in tokens[:1] + rest]
@@ -202,7 +204,10 @@ def test_any_chain_equals_tokenizers(chain, draw):
             assert reference.decode(ids, skip) == theirs
         prompt = decoder.decode(ids[: size // 2], skip)
         if size > 1 and ours.startswith(prompt):
-            assert prompt + "".join(streamed(decoder, ids[size // 2 :], ids[: size // 2], skip)) == ours
+            assert (
+                prompt + "".join(streamed(decoder, ids[size // 2 :], ids[: size // 2], skip))
+                == ours
+            )
 
 
 def test_strip_takes_characters_off_both_ends():
@@ -340,7 +345,17 @@ def test_long_tokens_and_long_texts():
 
 
 def test_stream_holds_only_an_unfinished_character():
-    assert streamed(BYTE_LEVEL, "a😀\ufffd".encode()) == [*"a", "", "", "", "😀", "", "", "\ufffd", ""]
+    assert streamed(BYTE_LEVEL, "a😀\ufffd".encode()) == [
+        *"a",
+        "",
+        "",
+        "",
+        "😀",
+        "",
+        "",
+        "\ufffd",
+        "",
+    ]
     assert streamed(BYTE_LEVEL, b"\x80\xff\xe0\x80\xe2") == [
         *("\ufffd", "\ufffd", "", "\ufffd\ufffd", "", "\ufffd")
     ]

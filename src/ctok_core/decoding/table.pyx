@@ -27,7 +27,6 @@ from ctok_core.vocabulary cimport Vocabulary
 cdef enum:
     SLOT_SIZE = 16
     SCRATCH_SIZE = 1024  # of an arena on the stack, which is enough for ordinary tokens
-    FILL_GROUP = 16
     GROUP = 256  # ids for which room is made at once
     MAX_ASIDE_SIZE = 1 << 29
 
@@ -87,7 +86,6 @@ cdef class TableDecoder(Decoder):
         self.rules, self.opening, self.strip = rules, opening, strip
         self.repairs_each_byte = byte_tokens
         self.slots = <Slot*>allocate_table((tokens.size + 1) * sizeof(Slot))
-        self.slots[tokens.size].tag = UNUSED
         self.fill()
         for token in special:
             if tokens.has(token):
@@ -103,28 +101,23 @@ cdef class TableDecoder(Decoder):
 
     cdef int fill(self) except -1:
         cdef Call call = Call()
-        cdef Token[FILL_GROUP] forms
-        cdef uint32_t i, count, start = 0
-        while start < self.tokens.size:
-            # Copying a text right after the rules wrote it would stall the CPU.
-            count = min(self.tokens.size - start, <uint32_t>FILL_GROUP)
-            for i in range(count):
-                forms[i] = self.spelled(start + i, False, False)
-                self.rules.apply(forms + i, &call.context.arena)
-            for i in range(count):
-                self.store(self.slots + start + i, forms + i)
-            arena_reset(&call.context.arena)
-            start += count
-        return 0
-
-    cdef inline int store(self, Slot* slot, const Token* form) except -1:
-        if not self.tokens.has(form.id):
-            slot.tag = UNUSED
-        elif 0 < form.size < SLOT_SIZE:
-            memcpy(slot, form.text, SLOT_SIZE)
-            slot.tag = form.size
-        else:
-            self.set_aside(slot, form.text, form.size)
+        cdef Token form
+        cdef Slot* slot
+        cdef uint32_t token
+        for token in range(self.tokens.size + 1):
+            slot = self.slots + token
+            if not self.tokens.has(token):
+                slot.tag = UNUSED
+                continue
+            form = self.spelled(token, False, False)
+            self.rules.apply(&form, &call.context.arena)
+            if 0 < form.size < SLOT_SIZE:
+                memcpy(slot, form.text, SLOT_SIZE)
+                slot.tag = form.size
+            else:
+                self.set_aside(slot, form.text, form.size)
+            if token % 32 == 0:
+                arena_reset(&call.context.arena)
         return 0
 
     cdef int set_aside(self, Slot* slot, const uint8_t* text, size_t size) except -1:
