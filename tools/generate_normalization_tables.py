@@ -1,11 +1,12 @@
-"""Writes the normalizers' tables in ctok/unicode/tables, by asking tokenizers about every character.
+"""Writes the normalizers' tables in ctok/unicode/tables by running tokenizers on each character.
 
 Its normalizers each follow a different Unicode version, and ids depend on that.
-Run it from the repository's root: python -m tools.generate_normalization_tables
+Usage: python tools/generate_normalization_tables.py
 """
 
 import struct
 from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 
 import numpy as np
 from tokenizers import normalizers
@@ -16,6 +17,7 @@ from ctok.unicode.normalization import (
     GLUES_BACK,
     SYLLABLES,
     CharMapping,
+    Numbers,
     ranges_of,
 )
 from ctok_core.stages.char_map import JAMO, JOINS, PADDED
@@ -37,12 +39,12 @@ def changes(normalize: Callable[[str], str]) -> dict[str, str]:
 
 
 def save_mapping(
-    name: str, texts: Mapping[str, str], joiners: Iterable[str] = (), **more: object
+    name: str, texts: Mapping[str, str], joiners: Iterable[str] = (), **more: Numbers
 ) -> None:
     jamo = {char for char in HANGUL if texts.get(char) == nfd(char)}
     values = dict.fromkeys(jamo, JAMO) | dict.fromkeys(joiners, JOINS)
     rest = {char: text for char, text in texts.items() if char not in jamo}
-    save_tables(name, CharMapping.of(rest, values)._asdict() | more)  # type: ignore[arg-type]
+    save_tables(name, CharMapping.of(rest, values)._asdict() | more)
 
 
 def combining_ranks() -> dict[str, int]:
@@ -51,7 +53,7 @@ def combining_ranks() -> dict[str, int]:
     marks = [char for char, probe in probes.items() if nfd(probe) != probe and nfd(char) == char]
     marks = list(nfd("".join(marks)))
     ranks = {marks[0]: 1}
-    for before, mark in zip(marks, marks[1:], strict=False):
+    for before, mark in pairwise(marks):
         ranks[mark] = ranks[before] + (nfd(mark + before) != mark + before)
     return ranks
 

@@ -47,7 +47,12 @@ def mapping_effect(mapping: CharMapping) -> Maps:
     lengths[padded] += 2
     lengths[values & JOINS > 0] = 0  # as little is known as of a deleted character
     ranges = outline_effect(starts + sizes - sizes.cumsum(dtype=np.uint32), first, last, lengths)
-    effect = Maps(*(column.repeat(sizes) for column in ranges[:4]))
+    effect = Maps(
+        ranges.codes.repeat(sizes),
+        ranges.first.repeat(sizes),
+        ranges.last.repeat(sizes),
+        ranges.single.repeat(sizes),
+    )
     effect.codes[:] += np.arange(len(effect.codes), dtype=np.uint32)
 
     if (values == JAMO).any():

@@ -61,7 +61,7 @@ def load_mapping(name: str) -> CharMapping:
 
 def bert_mapping(clean: bool, chinese: bool, strip_accents: bool, lowercase: bool) -> CharMapping:
     """Return all of BertNormalizer's steps as one mapping."""
-    nothing = CharMapping(*np.zeros((2, 1), np.uint32), *load_mapping("bert_clean")[2:])
+    nothing = CharMapping.of({}, {})
     if strip_accents:
         letters = load_mapping("bert_unaccented_lowercase" if lowercase else "bert_unaccented")
     else:

@@ -38,10 +38,12 @@ cdef class CharMap(Rewriter):
     cdef size_t longest  # that one character can become
     cdef uint8_t ascii[256]  # the one ASCII byte that a byte becomes, or 0x80
 
+    cdef int write(
+        self, Writer* writer, Piece* piece, uint32_t at, Context* context
+    ) except -1 nogil
     cdef int write_tracked(self, Writer* writer, uint32_t at, uint32_t end) except -1 nogil
     cdef int write_untracked(self, Writer* writer, uint32_t at) except -1 nogil
     cdef uint32_t first_change(self, const Piece* piece) noexcept nogil
-    cdef bint has_joiner(self, const Piece* piece, uint32_t at) noexcept nogil
 
     cdef inline size_t spell(self, uint32_t code, uint32_t entry, uint8_t* out) noexcept nogil:
         """Write what an entry makes of a character, scribbling past it, and return its size."""

@@ -81,20 +81,25 @@ cdef class CharMap(Rewriter):
 
     cdef int rewrite(self, Piece* piece, Context* context) except -1 nogil:
         cdef uint32_t at = self.first_change(piece)
+        cdef Pieces alone = Pieces(piece, 1, 1)
+        cdef Writer writer
         if at == piece.size:
             return 0
-        cdef Pieces alone = Pieces(piece, 1, 1)
-        if self.prepare is not None and self.has_joiner(piece, at):
+        if self.write(&writer, piece, at, context) & JOINS_FLAG and self.prepare is not None:
             self.prepare.apply(&alone, context)
-            at = 0
-        cdef Writer writer = start_writing(piece, context)
-        cdef uint32_t tracked = piece.size if piece.spans else max(at, piece.origin)
-        write_copy(&writer, 0, at)
-        if at < tracked:
-            self.write_tracked(&writer, at, tracked)
-        self.write_untracked(&writer, tracked)
+            self.write(&writer, piece, 0, context)
         finish_writing(&writer)
         return 0
+
+    cdef int write(
+        self, Writer* writer, Piece* piece, uint32_t at, Context* context
+    ) except -1 nogil:
+        """Keep the text before `at` and rewrite the rest. Return the values met, or-ed."""
+        cdef uint32_t tracked = piece.size if piece.spans else max(at, piece.origin)
+        writer[0] = start_writing(piece, context)
+        write_copy(writer, 0, at)
+        cdef int met = self.write_tracked(writer, at, tracked) if at < tracked else 0
+        return met | self.write_untracked(writer, tracked)
 
     cdef uint32_t first_change(self, const Piece* piece) noexcept nogil:
         cdef const uint8_t* text = piece.text
@@ -106,33 +111,28 @@ cdef class CharMap(Rewriter):
             at += width
         return at
 
-    cdef bint has_joiner(self, const Piece* piece, uint32_t at) noexcept nogil:
-        cdef uint32_t code, values = 0
-        while at < piece.size:
-            at += read_char(piece.text + at, &code)
-            values |= self.table.get(code)
-        return values & JOINS_FLAG
-
     cdef int write_tracked(self, Writer* writer, uint32_t at, uint32_t end) except -1 nogil:
         """Rewrite a stretch whose spans or origin are needed."""
         cdef uint8_t* spelled = <uint8_t*>arena_take(writer.arena, self.longest)
-        cdef uint32_t copied = at, width, code, value
+        cdef uint32_t copied = at, width, code, value, met = 0
         while at < end:
             width = read_char(writer.piece.text + at, &code)
             value = self.table.get(code)
             if value:
+                met |= value
                 if copied < at:
                     write_copy(writer, copied, at)
                 write_new(writer, spelled, spell_padded(self, code, value, spelled), at)
                 copied = at + width
             at += width
-        return write_copy(writer, copied, at)
+        write_copy(writer, copied, at)
+        return met
 
     cdef int write_untracked(self, Writer* writer, uint32_t at) except -1 nogil:
         """Rewrite the rest. There is always room for it as it is, so only entries check."""
         cdef const uint8_t* text = writer.piece.text + at
         cdef const uint8_t* end = writer.piece.text + writer.piece.size
-        cdef uint32_t width, code, value
+        cdef uint32_t width, code, value, met = 0
         if writer.size + (end - text) >= writer.capacity:
             writer_grow(writer, end - text)
         cdef uint8_t* out = writer.text + writer.size
@@ -147,6 +147,7 @@ cdef class CharMap(Rewriter):
             width = read_char(text, &code)
             value = self.table.get(code)
             if value:
+                met |= value
                 writer.size = out - writer.text
                 if writer.size + (end - text) + self.longest >= writer.capacity:
                     writer_grow(writer, (end - text) + self.longest)
@@ -157,4 +158,4 @@ cdef class CharMap(Rewriter):
                 out += width
             text += width
         writer.size = out - writer.text
-        return 0
+        return met

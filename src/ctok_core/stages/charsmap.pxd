@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport strlen
 
-from ctok_core.utf8 cimport read_char
+from ctok_core.utf8 cimport previous_char, read_char
 
 
 cdef enum:
@@ -23,6 +23,10 @@ cdef struct Rule:
     uint32_t key_size  # 0 if no key matches
     uint32_t size
     const uint8_t* text
+
+
+cdef inline uint32_t role_place(uint32_t code) noexcept nogil:
+    return min(code, <uint32_t>LAST_ROLE)
 
 
 cdef inline uint32_t label(uint32_t unit) noexcept nogil:
@@ -47,17 +51,20 @@ cdef class Charsmap:
         self, const uint8_t* text, uint32_t at, uint32_t end
     ) noexcept nogil:
         """Return the next place where a key may start or a watched character stands, or `end`."""
-        cdef const uint8_t* roles = self.roles
-        cdef uint32_t width, code, role, before = at, role_before = 0
+        cdef uint32_t start = at, width, code, role, before
         while at < end:
+            if text[at] < 0x80 and not self.roles[text[at]] & ~STARTS_KEY_ROLE:
+                at += 1
+                continue
             width = read_char(text + at, &code)
-            role = roles[min(code, <uint32_t>LAST_ROLE)]
-            if role & (IS_KEY_ROLE | CONTINUES_KEY_ROLE | WATCHED_ROLE):
-                if role & CONTINUES_KEY_ROLE and role_before & STARTS_KEY_ROLE:
+            role = self.roles[role_place(code)]
+            if role & CONTINUES_KEY_ROLE and at > start:
+                before = previous_char(text, at)
+                read_char(text + before, &code)
+                if self.roles[role_place(code)] & STARTS_KEY_ROLE:
                     return before
-                if role & (IS_KEY_ROLE | WATCHED_ROLE):
-                    break
-            before, role_before = at, role
+            if role & (IS_KEY_ROLE | WATCHED_ROLE):
+                break
             at += width
         return at
 

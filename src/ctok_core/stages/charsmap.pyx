@@ -11,7 +11,7 @@ from libc.stdlib cimport free
 
 from ctok_core.memory cimport allocate
 from ctok_core.primitives cimport load32
-from ctok_core.utf8 cimport char_size, count_chars, is_continuation, previous_char, write_char
+from ctok_core.utf8 cimport char_size, count_chars, is_continuation, write_char
 
 
 cdef enum:
@@ -94,7 +94,7 @@ cdef class Survey:
                 below = self.visit(child, depth + 1)
                 height = max(height, below + 1)
                 read_char(spelled, &code)
-                self.charsmap.roles[min(code, <uint32_t>LAST_ROLE)] |= (
+                self.charsmap.roles[role_place(code)] |= (
                     CONTINUES_KEY_ROLE
                     if depth
                     else IS_KEY_ROLE * (unit & ENDS_KEY != 0) | STARTS_KEY_ROLE * (below > 0)
@@ -122,7 +122,7 @@ cdef class Charsmap:
         self.data = data
         self.roles = <uint8_t*>allocate(LAST_ROLE + 1, 1)
         for character in watched:
-            self.roles[min(<uint32_t>character, <uint32_t>LAST_ROLE)] = WATCHED_ROLE
+            self.roles[role_place(character)] = WATCHED_ROLE
         if not size:
             return
         if not 0 < trie_size <= size - min(size, 4) or trie_size % 4:

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 from ctok_core.char_table cimport CharTable
-from ctok_core.pieces cimport Context, Piece, Span
+from ctok_core.pieces cimport Context, Piece, Span, account
 from ctok_core.stages.charsmap cimport Charsmap, Rule
 from ctok_core.stages.stage cimport (
     Rewriter,
@@ -228,6 +228,8 @@ cdef class ByLongestMatch(Rewriter):
                 rule = self.rule_at(piece, at)
                 after_space = self.write_rule(&writer, &rule, at, after_space)
                 at += rule.key_size
+                if self.symbols is not None:
+                    account(context, self.symbols.longest_key)
         self.write_end(&writer)
         finish_writing(&writer)
         return 0
