@@ -141,6 +141,15 @@ def test_precompiled_clusters_that_depend_on_what_precedes():
     assert_same(spec.Precompiled(charsmap("odd")), texts, spans=False)
 
 
+@pytest.mark.parametrize(
+    "template", ["©{}", "{}©\u0302", "©{}\u200d©\u0302", "{0}\u094d{0}क\u0301"]
+)
+def test_every_code_point_in_a_cluster(template):
+    part = spec.Precompiled(charsmap("odd"))
+    text = "\n".join(map(template.format, CODE_POINTS[:0x20000] + CODE_POINTS[-0x1001:]))
+    assert chain(part).rewrite(text).split("\n") == reference(part).normalize_str(text).split("\n")
+
+
 def test_precompiled_offsets_are_right_around_deletions():
     part = spec.Precompiled(charsmap("t5"))
     stages, normalizer = chain(part, FixedLength(1)), reference(part)

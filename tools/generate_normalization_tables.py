@@ -233,7 +233,6 @@ def main() -> None:
     save_bert(ranks)
     save_mapping("lowercase", changes(normalizers.Lowercase().normalize_str))
     save_mapping("strip_accents", changes(normalizers.StripAccents().normalize_str))
-    save_mapping("strip", changes(normalizers.Strip().normalize_str))
     save_mapping("nmt", changes(normalizers.Nmt().normalize_str))
     save_clusters()
 

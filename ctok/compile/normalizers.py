@@ -1,6 +1,7 @@
 """Compiles normalizers into stages."""
 
 import msgspec
+import numpy as np
 
 from ctok.compile.charsmaps import precompiled_step, sentencepiece_step
 from ctok.compile.replace import replace_step
@@ -18,6 +19,7 @@ from ctok.spec.normalizers import Normalizer
 from ctok.spec.part import SPACE_MARK
 from ctok.unicode import load_tables
 from ctok.unicode.normalization import bert_mapping, char_table, load_mapping
+from ctok.unicode.sets import whitespace
 from ctok_core.stages.chain import Chain
 from ctok_core.stages.normal_form import NormalForm
 from ctok_core.stages.spelling import Trim
@@ -56,9 +58,9 @@ def _step(part: Normalizer) -> Step:
         case spec.Nmt():
             return mapping_step(load_mapping("nmt"), part)
         case spec.Strip(left, right):
-            spaces = load_mapping("strip")
-            stage = Trim(char_table(spaces.starts, spaces.values), left, right)
-            return Step(stage, (Strips(mapping_effect(spaces).codes),), part)
+            spaces = whitespace()
+            codes = np.concatenate([np.arange(*run) for run in spaces.edges.reshape(-1, 2)])
+            return Step(Trim(spaces.table(), left, right), (Strips(codes.astype(np.uint32)),), part)
         case spec.Replace(str(char), content) if len(char) == 1:
             return map_step({char: content}, part)
         case spec.Replace(pattern, content):
