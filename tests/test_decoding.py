@@ -254,6 +254,14 @@ def test_sentencepiece_options(dummy, extra, unknown):
     assert decoder.decode_bytes([10 + 0xE2, 1, 10 + 0x96]) == b"\xe2\x96"
 
 
+def test_hub_model_equals_sentencepiece():
+    path = hf_hub_download("google-t5/t5-small", "spiece.model")
+    reference, decoder = sentencepiece.SentencePieceProcessor(path), compiled(formats.read(path))
+    every_id = list(range(reference.vocab_size()))
+    rows = [every_id, *([token, token] for token in every_id)]
+    assert decoder.decode_batch(rows) == reference.decode(rows)
+
+
 def test_sentencepiece_denormalizer():
     with open(hf_hub_download("google-t5/t5-small", "spiece.model"), "rb") as file:
         charsmap = sentencepiece_model_pb2.ModelProto.FromString(file.read()).normalizer_spec

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from ctok.compile.normalizers import compile_normalizer
+from ctok.compile.replace import replace_step
 from ctok.spec import Spec, decoders, models, normalizers
 from ctok.spec.part import BYTE_ALPHABET, SPACE_MARK
 from ctok_core.decoding import stages
@@ -53,7 +55,7 @@ def compile_decoder(spec: Spec, tokens: Vocabulary) -> Decoder:
         table = _sentencepiece_table(parts[0], spec, tokens, special)
         rest = [*_denormalizer_steps(parts[0]), *_steps(parts[1:], spec)]
         return _followed_by(table, rest, tokens)
-    steps = _steps(parts, spec) if spec.decoder else [Separate(None)]
+    steps: list[_Step] = _steps(parts, spec) if spec.decoder else [Separate(None)]
 
     end = steps.index(_FUSE) if _FUSE in steps else len(steps)
     rules = [step for step in steps[:end] if isinstance(step, Rule)]
@@ -110,8 +112,6 @@ def _steps_of(part: decoders.Decoder, spec: Spec) -> list[_Step]:
         case decoders.Replace(pattern=str(pattern)) if pattern:
             return [Substitute([(pattern.encode(), part.content.encode())])]
         case decoders.Replace():
-            from ctok.compile.replace import replace_step
-
             return [_rewriting(Chain([replace_step(part.pattern, part.content, part).stage]))]
         case decoders.SentencePiece():
             raise ValueError("the SentencePiece decoder reads ids, so it must be the first decoder")
@@ -162,8 +162,6 @@ def _sentencepiece_table(
 def _denormalizer_steps(part: decoders.SentencePiece) -> list[_Step]:
     if part.denormalizer is None:
         return []
-    from ctok.compile.normalizers import compile_normalizer
-
     return [_rewriting(Chain([step.stage for step in compile_normalizer(part.denormalizer)]))]
 
 

@@ -121,7 +121,7 @@ cdef inline size_t put(uint8_t* out, Bytes text) noexcept nogil:
     return text.size
 
 
-cdef uint8_t* room_for(const Token* token, double growth, Arena* arena) except NULL nogil:
+cdef inline uint8_t* room_for(const Token* token, double growth, Arena* arena) except NULL nogil:
     if growth > MAX_GROWTH:
         refuse_growth()
     return <uint8_t*>arena_take(arena, token.size + <size_t>growth)
