@@ -52,7 +52,7 @@ class Backtracker:
             case Choice(items):
                 return f"(?:{'|'.join(self.translate(item, copies) for item in items)})"
             case Repeat(body, least, most, lazy):
-                inner = self.translate(body, copies * (least + (least != most)))
+                inner = self.translate(body, copies * (least + 1))
                 return f"(?:{inner}){{{least},{'' if most is None else most}}}{'?' * lazy}"
             case Atomic(body):
                 return f"(?>{self.translate(body, copies)})"
