@@ -35,6 +35,7 @@ cdef struct Links:
 
 
 @cython.final
+@cython.internal
 cdef class Survey:
     """Visits every key that text can match, to check it and to note its characters' roles."""
 
