@@ -15,7 +15,7 @@ class Format(enum.Enum):
     MERGES_TXT = "a merges.txt"
 
 
-SUFFIXES = {
+_SUFFIXES = {
     ".json": Format.TOKENIZER_JSON,
     ".model": Format.SENTENCEPIECE,
     ".tiktoken": Format.RANK_FILE,
@@ -42,11 +42,20 @@ def format_of(data: bytes, path: Path) -> Format:
         raise ValueError("neither a SentencePiece model nor UTF-8 text; save text files as UTF-8")
     if first_entry := re.match(rb'\{\s*".*?"\s*:\s*(.)', text):
         return Format.VOCAB_JSON if first_entry[1].isdigit() else Format.TOKENIZER_JSON
-    if text.startswith(b"#version") or path.name.endswith("merges.txt"):
+    if text.startswith(b"#version"):
         return Format.MERGES_TXT
     if re.match(rb"[A-Za-z0-9+/=]{4,}[ \t]+-?[0-9]+[ \t]*(\r|\n|\Z)", text):
         return Format.RANK_FILE
-    return SUFFIXES.get(path.suffix.lower(), Format.VOCAB_TXT)
+    return format_named(path) or Format.VOCAB_TXT
+
+
+def format_named(path: Path) -> Format | None:
+    """Return the format to write under this name."""
+    if path.name.endswith("vocab.json"):
+        return Format.VOCAB_JSON
+    if path.name.endswith("merges.txt"):
+        return Format.MERGES_TXT
+    return _SUFFIXES.get(path.suffix.lower())
 
 
 def model_file_in(folder: Path) -> Path | None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from ctok.formats import tokenizer_json
 from ctok.formats.detection import (
     MODEL_FILES,
-    SUFFIXES,
     Format,
+    format_named,
     format_of,
     model_file_in,
     vocab_and_merges,
@@ -70,7 +70,7 @@ def _is_plainly_a_path(source: str) -> bool:
     parts = source.split("/")
     return (
         len(parts) > 2
-        or Path(source).suffix.lower() in SUFFIXES
+        or format_named(Path(source)) is not None
         or any(not part or part[0] in ".~" for part in parts)
         or any(character in source for character in "\\: ")
     )

@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any, Literal
 
-import numpy as np
 from google.protobuf.message import DecodeError
 from msgspec.structs import replace
 
@@ -67,8 +66,8 @@ def spec_of(
 ) -> Spec:
     """Check the pieces as sentencepiece does, and add the parts that follow from their kinds."""
     _check_pieces(model)
-    specials = pieces_of_kind(model, PieceKind.UNKNOWN, PieceKind.CONTROL)
-    symbols = tuple(pieces_of_kind(model, PieceKind.USER_DEFINED))
+    specials = model.pieces_of_kind(PieceKind.UNKNOWN, PieceKind.CONTROL)
+    symbols = tuple(model.pieces_of_kind(PieceKind.USER_DEFINED))
     return Spec(
         model,
         replace(normalizer, user_defined_symbols=symbols),
@@ -81,12 +80,6 @@ def spec_of(
         added_tokens=tuple(AddedToken(*piece, special=True) for piece in specials.items()),
         special="text",
     )
-
-
-def pieces_of_kind(model: models.SentencePiece, *kinds: PieceKind) -> dict[str, int]:
-    wanted = model.kinds.translate(bytes(kind in kinds for kind in range(256)))
-    ids = np.flatnonzero(np.frombuffer(wanted, np.bool_)).tolist()
-    return {model.vocabulary.token(token_id) or "": token_id for token_id in ids}
 
 
 def _columns(pieces: Any, columns: Any) -> tuple[Vocabulary, list[float], bytes]:
@@ -138,7 +131,7 @@ def _check_pieces(model: models.SentencePiece) -> None:
         raise ValueError(f"the piece {Counter(tokens).most_common(1)[0][0]!r} is repeated")
     if (count := model.kinds.count(PieceKind.UNKNOWN)) != 1:
         raise ValueError(f"a SentencePiece model needs one unknown piece, and this has {count}")
-    if pieces_of_kind(model, PieceKind.BYTE).keys() != set(BYTE_PIECES * model.byte_fallback):
+    if model.pieces_of_kind(PieceKind.BYTE).keys() != set(BYTE_PIECES * model.byte_fallback):
         raise ValueError("byte_fallback and the 256 byte pieces <0x00> to <0xFF> go together")
 
 
@@ -169,8 +162,8 @@ def serialize(spec: Spec) -> bytes:
     trainer.byte_fallback = model.byte_fallback
     trainer.treat_whitespace_as_suffix = normalizer.treat_whitespace_as_suffix
     trainer.unk_surface = decoder.unk_surface
-    ((trainer.unk_piece, trainer.unk_id),) = pieces_of_kind(model, PieceKind.UNKNOWN).items()
-    controls = pieces_of_kind(model, PieceKind.CONTROL)
+    ((trainer.unk_piece, trainer.unk_id),) = model.pieces_of_kind(PieceKind.UNKNOWN).items()
+    controls = model.pieces_of_kind(PieceKind.CONTROL)
     for marker in _MARKERS:
         piece = getattr(model, f"{marker}_piece")
         setattr(trainer, f"{marker}_piece", piece)

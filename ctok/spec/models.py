@@ -121,3 +121,8 @@ class SentencePiece(ScoredModel, frozen=True):
     eos_piece: str = "</s>"
     pad_piece: str = "<pad>"
     other_fields: bytes = b""  # kept for saving: the rest of the file, such as training options
+
+    def pieces_of_kind(self, *kinds: PieceKind) -> dict[str, int]:
+        wanted = self.kinds.translate(bytes(kind in kinds for kind in range(256)))
+        ids = np.flatnonzero(np.frombuffer(wanted, np.bool_)).tolist()
+        return {self.vocabulary.token(token_id) or "": token_id for token_id in ids}

@@ -17,10 +17,15 @@ STRATEGIES: dict[str, Literal["longest_first", "only_first", "only_second"]] = {
 _ABSENT = msgspec.Raw()
 
 
+class Characters(msgspec.Struct, frozen=True):
+    unk_token: str
+    strict: bool
+
+
 class Extras(msgspec.Struct, frozen=True, omit_defaults=True):
     """What the format cannot say. It stands in the model, where tokenizers ignores it."""
 
-    characters: Literal["lenient", "strict"] | None = None
+    characters: Characters | None = None  # the model is BPE without merges
     truncation: Truncation | None = None
     padding: Padding | None = None
 
@@ -131,10 +136,9 @@ def _required(model: _Model, *names: str) -> list[Any]:
 
 def _model(model: _Model) -> models.Model:
     match _model_type(model):
-        case "BPE" if model.ctok.characters:
+        case "BPE" if characters := model.ctok.characters:
             vocabulary = tables.read_vocabulary(model.vocab)
-            (unk_token,) = _required(model, "unk_token")
-            return models.Characters(vocabulary, unk_token, model.ctok.characters == "strict")
+            return models.Characters(vocabulary, characters.unk_token, characters.strict)
         case "BPE":
             return _bpe(model)
         case "WordPiece":
