@@ -18,7 +18,7 @@ def download(name: str, revision: str | None) -> Path:
 def _snapshot(name: str, revision: str | None, files: list[str]) -> Path:
     import huggingface_hub
     from huggingface_hub import errors
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
     class NoBar(tqdm):  # type: ignore[type-arg]
         """The client draws a bar even when every file is in its cache."""

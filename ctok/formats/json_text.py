@@ -15,7 +15,7 @@ def decode(data: bytes | memoryview | msgspec.Raw, kind: Any, place: str = "") -
     """Decode UTF-8 JSON as `kind`. `place` names the value in errors."""
     view = memoryview(data)
     try:
-        return msgspec.json.decode(view[3:] if view[:3] == BOM_UTF8 else view, type=kind)
+        return msgspec.json.decode(view[3:] if bytes(view[:3]) == BOM_UTF8 else view, type=kind)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

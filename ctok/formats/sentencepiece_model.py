@@ -10,9 +10,8 @@ from ctok.formats.json_text import convert
 from ctok.formats.sentencepiece_schema import Model, ModelByColumns
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers
 from ctok.spec.models import PieceKind
+from ctok.spec.part import BYTE_PIECES
 from ctok_core.vocabulary import Vocabulary
-
-BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
 _ALGORITHMS: dict[int, Literal["unigram", "bpe", "word", "char"]] = {
     1: "unigram",

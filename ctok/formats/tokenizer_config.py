@@ -150,7 +150,7 @@ def with_call_defaults(spec: Spec, config: Config) -> Spec:
     return replace(spec, truncation=truncation, padding=padding)
 
 
-def describing(spec: Spec, **settings: Any) -> Config:
+def describing(spec: Spec, usual_tokens: Mapping[str, str], **settings: Any) -> Config:
     """Return these settings with the spec's added tokens, truncation and padding."""
     if spec.truncation:
         settings.update(
@@ -161,7 +161,9 @@ def describing(spec: Spec, **settings: Any) -> Config:
         if id_of(spec, spec.padding.pad_token) == spec.padding.pad_id:
             settings["pad_token"] = spec.padding.pad_token
     listed = {token.id: token for token in spec.added_tokens if token.id is not None}
-    return Config(added_tokens_decoder=listed, **settings)
+    specials = {token.content for token in spec.added_tokens if token.special}
+    roles = {role: text for role, text in usual_tokens.items() if text in specials}
+    return Config(added_tokens_decoder=listed, **settings).with_defaults(**roles)
 
 
 def dump(config: Config, folder: Path) -> bytes:

@@ -19,7 +19,7 @@ _FAMILIES = {
     "gpt2": ("gpt2", "gptbigcode", "gptj", "gptneo", "opt"),
     "roberta": ("bart", "led", "longformer", "mvp", "roberta"),
 }
-_USUAL_TOKENS = {
+USUAL_TOKENS = {
     "gpt2": dict.fromkeys(("bos_token", "eos_token", "unk_token"), "<|endoftext|>"),
     "roberta": {
         **dict.fromkeys(("bos_token", "cls_token"), "<s>"),
@@ -50,7 +50,7 @@ def read(vocab_path: Path, merges_path: Path) -> Spec:
 def spec_of(model: models.BPE, config: Config) -> Spec:
     """Give the model GPT-2's pipeline, as the config adjusts it."""
     family = tokenizer_config.family(config, _FAMILIES)
-    usual = {role: text for role, text in _USUAL_TOKENS[family].items() if text in model.vocab}
+    usual = {role: text for role, text in USUAL_TOKENS[family].items() if text in model.vocab}
     config = config.with_defaults(**usual)
     if family == "roberta" and isinstance(config.mask_token, str):
         config = replace(config, mask_token=AddedToken(config.mask_token, lstrip=True))
@@ -97,7 +97,7 @@ def _post_processor(
 def dump(model: models.BPE) -> tuple[bytes, bytes]:
     """Return the contents of vocab.json and merges.txt."""
     lines = ["#version: 0.2"]
-    for left, right in model.merges:  # type: ignore[misc]
+    for left, right in model.pairs:
         line = f"{left} {right}"
         if line.count(" ") > 1 or lines_of(line.encode()) != without_version_lines([line]):
             raise ValueError(

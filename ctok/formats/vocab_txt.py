@@ -20,7 +20,7 @@ _FAMILIES = {
     ),
     "mpnet": ("mpnet",),
 }
-_USUAL_TOKENS = {
+USUAL_TOKENS = {
     "bert": {
         "cls_token": "[CLS]",
         "sep_token": "[SEP]",
@@ -55,7 +55,7 @@ def spec_of(vocabulary: Vocabulary, config: Config) -> Spec:
     if config.do_basic_tokenize is False or config.never_split:
         raise ValueError("never_split and do_basic_tokenize=false in its settings are unsupported")
     family = tokenizer_config.family(config, _FAMILIES)
-    usual = {role: text for role, text in _USUAL_TOKENS[family].items() if text in vocabulary}
+    usual = {role: text for role, text in USUAL_TOKENS[family].items() if text in vocabulary}
     config = config.with_defaults(unk_token=unk_token, **usual)
     if family == "mpnet" and isinstance(config.mask_token, str):
         config = replace(config, mask_token=AddedToken(config.mask_token, lstrip=True))

@@ -49,6 +49,11 @@ class BPE(Model, frozen=True):
             prefix = self.continuing_subword_prefix or ""
             force_setattr(self, "merges", merges_of(self.vocabulary, self.merges, prefix))
 
+    @property
+    def pairs(self) -> Merges:
+        """`merges`, with the type that it has once the model is built."""
+        return cast(Merges, self.merges)
+
 
 class RankedBPE(Model, frozen=True):
     """tiktoken's BPE: any two neighbours merge if together they are a token, lowest id first.

@@ -37,3 +37,5 @@ def _byte_alphabet() -> str:
 
 # Byte-level vocabularies spell the byte b as BYTE_ALPHABET[b].
 BYTE_ALPHABET = _byte_alphabet()
+# Byte fallback spells it as BYTE_PIECES[b].
+BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from ctok.formats.conversion import some
 from ctok.formats.openai import R50K_PATTERN
 from ctok.spec import AddedToken, Spec, models, normalizers, post_processors, pre_tokenizers
-from ctok.spec.part import BYTE_ALPHABET, Part, Regex
+from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, Part, Regex
 from ctok.spec.post_processors import Slot
 
 _GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -47,9 +47,8 @@ def steps(stage: Part | None) -> list[Part]:
             step = replace(step, strip_accents=None)
         if isinstance(step, pre_tokenizers.ByteLevel):
             step = replace(step, trim_offsets=True)
-            if step == pre_tokenizers.ByteLevel(use_regex=False) and found[-1:] in (
-                [split] for split in _GPT2_SPLITS
-            ):
+            after_gpt2_split = bool(found) and found[-1] in _GPT2_SPLITS
+            if after_gpt2_split and step == pre_tokenizers.ByteLevel(use_regex=False):
                 found.pop()
                 step = pre_tokenizers.ByteLevel()
         found.append(step)
@@ -95,6 +94,8 @@ def _settings(spec: Spec) -> dict[str, object]:
     ignored = set(_NO_BEARING_ON_IDS)
     if isinstance(spec.model, models.BPE) and has_every_byte(spec):
         ignored |= {"unk_token", "fuse_unk", "byte_fallback"}
+    if isinstance(spec.model, models.BPE) and falls_back_to_bytes(spec.model):
+        ignored |= {"unk_token", "fuse_unk"}
     fields = asdict(spec.model).items()
     return {name: None if value == "" else value for name, value in fields if name not in ignored}
 
@@ -103,6 +104,10 @@ def has_every_byte(spec: Spec) -> bool:
     """Return whether the model sees bytes only, and has a token for each that UTF-8 uses."""
     used = BYTE_ALPHABET[:0xC0] + BYTE_ALPHABET[0xC2:0xF5]
     return is_byte_level(spec) and all(byte in spec.model.vocabulary for byte in used)
+
+
+def falls_back_to_bytes(model: models.BPE | models.Unigram) -> bool:
+    return model.byte_fallback and all(piece in model.vocabulary for piece in BYTE_PIECES)
 
 
 def is_byte_level(spec: Spec) -> bool:

@@ -6,9 +6,8 @@ of their ranks, therefore gives the same tokens.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import cast
 
 from ctok.formats.conversion import some
 from ctok.spec.models import BPE
@@ -36,8 +35,7 @@ def _last_merge(token: str, ranks: Mapping[str, float]) -> Pair | None:
 
 def effective_merges(model: BPE) -> list[Pair]:
     """A repeated merge counts where it stands last."""
-    pairs = cast(Iterable[Pair], model.merges)
-    return list(dict.fromkeys(reversed(list(pairs))))[::-1]
+    return list(dict.fromkeys(reversed(list(model.pairs))))[::-1]
 
 
 def rank_differences(

@@ -4,12 +4,11 @@ from msgspec.structs import replace
 
 from ctok.formats import sentencepiece_model
 from ctok.formats.conversion import to_tokenizers
-from ctok.formats.conversion.comparing import differences, is_byte_level, steps
+from ctok.formats.conversion.comparing import differences, falls_back_to_bytes, is_byte_level, steps
 from ctok.formats.conversion.merges import effective_merges, merges_from_ranks, rank_differences
-from ctok.formats.sentencepiece_model import BYTE_PIECES
 from ctok.spec import Spec, decoders, models, normalizers, pre_tokenizers
 from ctok.spec.models import PieceKind
-from ctok.spec.part import SPACE_MARK, Regex
+from ctok.spec.part import BYTE_PIECES, SPACE_MARK, Regex
 
 
 def convert(spec: Spec) -> tuple[Spec, list[str]]:
@@ -74,14 +73,15 @@ def _model(spec: Spec, changes: list[str]) -> models.SentencePiece:
     model, vocabulary = spec.model, spec.model.vocabulary
     if not isinstance(model, models.BPE | models.Unigram):
         raise ValueError(f"a SentencePiece model cannot hold {type(model).__name__}")
-    unk_id = (
-        model.unk_id if isinstance(model, models.Unigram) else vocabulary.get(model.unk_token or "")
-    )
+    if isinstance(model, models.Unigram):
+        unk_id = model.unk_id
+    else:
+        unk_id = vocabulary.get(model.unk_token or "<unk>")
     if unk_id is None:
         raise ValueError("a SentencePiece model needs an unknown token, and this has none")
     kinds = bytearray([PieceKind.NORMAL]) * vocabulary.size
     kinds[unk_id] = PieceKind.UNKNOWN
-    byte_fallback = model.byte_fallback and all(piece in vocabulary for piece in BYTE_PIECES)
+    byte_fallback = falls_back_to_bytes(model)
     for piece in BYTE_PIECES * byte_fallback:
         kinds[vocabulary[piece]] = PieceKind.BYTE
     if isinstance(model, models.Unigram):

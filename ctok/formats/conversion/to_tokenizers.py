@@ -5,7 +5,6 @@ from collections import Counter
 from msgspec.structs import replace
 
 from ctok.formats.conversion import some
-from ctok.formats.conversion.comparing import steps
 from ctok.formats.conversion.merges import merges_from_ranks
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers, pre_tokenizers
 from ctok.spec.models import PieceKind
@@ -101,10 +100,11 @@ def _from_sentencepiece(spec: Spec, model: models.SentencePiece, changes: list[s
     if model.algorithm == "word":
         changes.append("tokenizers gives a run of unknown words an id each, and sentencepiece one")
         split = pre_tokenizers.Split(SPACE_MARK, "MergedWithNext")
+        splits = (spec.pre_tokenizer, split) if spec.pre_tokenizer else (split,)
         return replace(
             spec,
             model=models.WordLevel(model.vocab, unk_token or ""),
-            pre_tokenizer=pre_tokenizers.Sequence((*steps(spec.pre_tokenizer), split)),
+            pre_tokenizer=pre_tokenizers.Sequence(splits),
         )
     merges = _merges_by_score(model, changes) if model.algorithm == "bpe" else []
     bpe = models.BPE(

@@ -25,6 +25,7 @@ def wordpiece_config(spec: Spec) -> tuple[Config, list[str]]:
     first, last, is_roberta = _marks(spec)
     config = tokenizer_config.describing(
         spec,
+        vocab_txt.USUAL_TOKENS["mpnet" if is_roberta else "bert"],
         tokenizer_class="MPNetTokenizer" if is_roberta else "BertTokenizer",
         cls_token=first,
         sep_token=last,
@@ -48,6 +49,7 @@ def bpe_config(spec: Spec) -> tuple[models.BPE, Config, list[str]]:
         settings = {"add_bos_token": bool(first), "add_eos_token": bool(last)}
     config = tokenizer_config.describing(
         spec,
+        vocab_merges.USUAL_TOKENS["roberta" if is_roberta else "gpt2"],
         tokenizer_class="RobertaTokenizer" if is_roberta else "GPT2Tokenizer",
         add_prefix_space=prefix_space,
         bos_token=first,

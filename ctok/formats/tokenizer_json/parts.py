@@ -4,7 +4,6 @@ A part's class and field names are those of the file, so only the exceptions are
 """
 
 from collections.abc import Mapping
-from types import ModuleType
 from typing import Any, Literal
 
 import msgspec
@@ -16,13 +15,13 @@ from ctok.spec.post_processors import Slot, SpecialToken, TemplateProcessing
 
 NESTING_LIMIT = 32
 
-_MODULES: dict[str, ModuleType] = {
-    "normalizer": normalizers,
-    "pre_tokenizer": pre_tokenizers,
-    "post_processor": post_processors,
-    "decoder": decoders,
+_BASES: dict[str, type[Part]] = {
+    "normalizer": normalizers.Normalizer,
+    "pre_tokenizer": pre_tokenizers.PreTokenizer,
+    "post_processor": post_processors.PostProcessor,
+    "decoder": decoders.Decoder,
 }
-STAGES = tuple(_MODULES)
+STAGES = tuple(_BASES)
 
 # tokenizers takes the first of these whose fields are all there: in old files without a type,
 # and for post-processors whatever the type says.
@@ -89,19 +88,17 @@ def parse_part(stage: str, value: object, depth: int = 0) -> Any:
 
 
 def _class_of(stage: str, value: Mapping[str, object]) -> type[Part]:
-    module, name = _MODULES[stage], value.get("type")
+    kinds = {kind.__name__: kind for kind in _BASES[stage].__subclasses__()}
+    name = value.get("type")
     if name is None or stage == "post_processor":
         for candidate in _KNOWN_BY_FIELDS[stage]:
-            kind: type[Part] = getattr(module, candidate)
-            if not _missing_fields(kind, value):
-                return kind
+            if not _missing_fields(kinds[candidate], value):
+                return kinds[candidate]
     if name is None:
         raise ValueError(f"{stage}: the field 'type' is missing")
-    found = vars(module).get(name) if isinstance(name, str) else None
-    is_part = isinstance(found, type) and issubclass(found, Part) and Part not in found.__bases__
-    if not is_part or found is Part or name == "SentencePiece":
-        raise ValueError(f"{stage}: the type {name!r} is not one of tokenizers 0.23")
-    return found
+    if not isinstance(name, str) or name not in kinds or name == "SentencePiece":
+        raise ValueError(f"{stage}: the type {name!r:.80} is not one of tokenizers 0.23")
+    return kinds[name]
 
 
 def _missing_fields(kind: type[Part], value: Mapping[str, object]) -> list[str]:

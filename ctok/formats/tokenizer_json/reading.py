@@ -121,7 +121,7 @@ def _model_type(model: _Model) -> str:
         return model.type
     if model.merges:
         return "BPE"
-    if memoryview(model.vocab)[:1] == b"[":
+    if memoryview(model.vocab)[0] == ord("["):
         return "Unigram"
     return "WordLevel" if model.max_input_chars_per_word is None else "WordPiece"
 

@@ -17,7 +17,7 @@ from ctok_core.decimals import read_decimals
 from ctok_core.models.merges import Merges, merges_of
 from ctok_core.vocabulary import Vocabulary, gather_vocabulary
 
-_BATCH_BYTES = 1 << 14
+_BATCH_BYTES = 1 << 13
 # Each finds a comma that probably stands between two items.
 _AFTER_NUMBER = re.compile(rb"[0-9],")
 _AFTER_ROW = re.compile(rb"\],")

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memchr, memcpy
+from libc.string cimport memchr, memcmp, memcpy
 
-from ctok_core.vocabulary cimport NO_TOKEN
+from ctok_core.vocabulary cimport NO_TOKEN, SHORT_ROOM, utf8_of
 
 
 cdef enum:
@@ -20,16 +19,18 @@ cdef struct Bytes:
     Py_ssize_t size
 
 
-cdef inline int view(object text, Bytes* result) except -1:
-    result.text = <const uint8_t*>PyUnicode_AsUTF8AndSize(text, &result.size)
+cdef inline int view(object text, Bytes* result, uint8_t* room) except -1:
+    if not isinstance(text, str):
+        raise TypeError(f"a merge holds tokens as str, not {type(text).__name__}")
+    result.text = utf8_of(text, room, &result.size)
     return 0
 
 
-cdef bint view_pair(object pair, Bytes* left, Bytes* right) except -1:
+cdef bint view_pair(object pair, Bytes* left, Bytes* right, uint8_t* room) except -1:
     """Read a tuple of two tokens, or one str with a space between them."""
     cdef const uint8_t* space
     if isinstance(pair, str):
-        view(pair, left)
+        view(pair, left, room)
         space = <const uint8_t*>memchr(left.text, b" ", left.size)
         if not space:
             return False
@@ -38,8 +39,8 @@ cdef bint view_pair(object pair, Bytes* left, Bytes* right) except -1:
         return not memchr(right.text, b" ", right.size)
     if not isinstance(pair, (tuple, list)) or len(pair) != 2:
         return False
-    view(pair[0], left)
-    view(pair[1], right)
+    view(pair[0], left, room)
+    view(pair[1], right, room + SHORT_ROOM)
     return True
 
 
@@ -53,24 +54,41 @@ cdef uint32_t id_of(Vocabulary vocabulary, Bytes token, object pair) except? 0:
     return found
 
 
+cdef inline bint spells(Vocabulary vocabulary, uint32_t token, Bytes text) noexcept:
+    return (
+        vocabulary.has(token)
+        and vocabulary.size_of(token) == text.size
+        and memcmp(vocabulary.text_of(token), text.text, text.size) == 0
+    )
+
+
 def merges_of(Vocabulary vocabulary not None, pairs, str prefix=""):
     """Look up pairs of tokens, best first. Merging drops `prefix` from the right part."""
     pairs = tuple(pairs)
     cdef bytes packed = PyBytes_FromStringAndSize(NULL, len(pairs) * sizeof(Merge))
     cdef Merge* merges = <Merge*><char*>packed
     cdef uint8_t[JOINED_ROOM] joined
-    cdef Bytes left, right
+    cdef uint8_t[2 * SHORT_ROOM] room
+    cdef Bytes left, right, whole
+    cdef uint32_t result = 0
+    cdef bint has_no_twins = vocabulary.count == vocabulary.size
     cdef Py_ssize_t dropped = len(prefix.encode()), kept
     cdef size_t index
     for index, pair in enumerate(<tuple>pairs):
-        if not view_pair(pair, &left, &right):
+        if not view_pair(pair, &left, &right, room):
             raise ValueError(f"the merge {pair!r} is not a pair of tokens")
         merges[index].left = id_of(vocabulary, left, pair)
         merges[index].right = id_of(vocabulary, right, pair)
         kept = max(right.size - dropped, 0)
         memcpy(joined, left.text, left.size)
         memcpy(joined + left.size, right.text + right.size - kept, kept)
-        merges[index].result = id_of(vocabulary, Bytes(&joined[0], left.size + kept), pair)
+        whole = Bytes(&joined[0], left.size + kept)
+        # Merges mostly come in the order of their results, which spares a look-up.
+        if has_no_twins and spells(vocabulary, result + 1, whole):
+            result += 1
+        elif not (has_no_twins and spells(vocabulary, result, whole)):
+            result = id_of(vocabulary, whole, pair)
+        merges[index].result = result
     return Merges(vocabulary, packed)
 
 
