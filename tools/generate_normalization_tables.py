@@ -89,7 +89,7 @@ def save_normal_forms(ranks: Mapping[str, int]) -> None:
             }
         )
         if composes:  # these stay as they are alone, but not before every mark
-            texts = {char: char for char in firsts | (set(composites) - HANGUL)} | texts
+            texts = {char: char for char in sorted(firsts | (set(composites) - HANGUL))} | texts
         save_mapping(form.lower(), texts, joiners, class_starts=starts, classes=classes)
 
 
