@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from ctok.spec import AddedToken, Spec, decoders, models, pre_tokenizers
 from ctok.spec.part import BYTE_ALPHABET, Regex
-from ctok_core.vocabulary import ID_LIMIT, Vocabulary, gather_vocabulary
+from ctok_core.vocabulary import ID_LIMIT, Vocabulary, spelled_vocabulary
 
 _BATCH_BYTES = 1 << 14
 _ALLOWED_BYTES = f"{string.ascii_letters}{string.digits}+/={string.whitespace}".encode()
@@ -17,7 +17,7 @@ def from_ranks(
     ranks: Mapping[bytes, int], pattern: str, special_tokens: Mapping[str, int] | None = None
 ) -> Spec:
     """Build the spec of a tiktoken Encoding from its three parts."""
-    return spec_of(gather_vocabulary([dict(ranks)], BYTE_ALPHABET), pattern, special_tokens or {})
+    return spec_of(spelled_vocabulary([dict(ranks)], BYTE_ALPHABET), pattern, special_tokens or {})
 
 
 def spec_of(vocabulary: Vocabulary, pattern: str, special_tokens: Mapping[str, int]) -> Spec:
@@ -62,7 +62,7 @@ def parse_ranks(data: bytes) -> Vocabulary:
             yield dict(zip(tokens, ranks, strict=True))
             start = end
 
-    vocabulary = gather_vocabulary(batches(), BYTE_ALPHABET)
+    vocabulary = spelled_vocabulary(batches(), BYTE_ALPHABET)
     if len(vocabulary) != line_count:
         raise ValueError(f"{line_count - len(vocabulary)} lines repeat a token; keep one of each")
     return vocabulary

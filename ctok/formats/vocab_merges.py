@@ -9,7 +9,7 @@ from ctok.formats import tokenizer_config
 from ctok.formats.files import lines_of, naming, read_bytes
 from ctok.formats.json_text import decode
 from ctok.formats.tokenizer_config import Config, id_of
-from ctok.formats.tokenizer_json.tables import read_vocabulary, without_version_lines
+from ctok.formats.tokenizer_json.tables import is_version_line, read_vocabulary
 from ctok.spec import AddedToken, Spec, decoders, models, post_processors, pre_tokenizers
 from ctok.spec.part import BYTE_ALPHABET
 from ctok.spec.post_processors import Slot, SpecialToken
@@ -36,7 +36,8 @@ def read(vocab_path: Path, merges_path: Path) -> Spec:
     with naming(vocab_path):
         vocabulary = read_vocabulary(decode(read_bytes(vocab_path), msgspec.Raw))
     with naming(merges_path):
-        lines = without_version_lines([line for line in lines_of(read_bytes(merges_path)) if line])
+        lines = lines_of(read_bytes(merges_path))
+        lines = [line for line in lines if line and not is_version_line(line)]
         model = models.BPE(vocabulary, lines)
         merged = "\n".join(lines) + "\n"
         if "</w>\n" in merged or not set(merged) <= {*BYTE_ALPHABET, " ", "\n"}:
@@ -99,7 +100,7 @@ def dump(model: models.BPE) -> tuple[bytes, bytes]:
     lines = ["#version: 0.2"]
     for left, right in model.pairs:
         line = f"{left} {right}"
-        if line.count(" ") > 1 or lines_of(line.encode()) != without_version_lines([line]):
+        if line.count(" ") > 1 or lines_of(line.encode()) != [line] or is_version_line(line):
             raise ValueError(
                 f"the merge {(left, right)!r} cannot stand on a line of merges.txt, where a space"
                 " separates the tokens; save a tokenizer.json"

@@ -6,15 +6,11 @@ cdef enum:
     NO_TOKEN = -1
     ID_BITS = 21
     MAX_IDS = (1 << ID_BITS) - 1
-    SHORT_ROOM = 256
 
 
 cdef struct Spelling:
     uint32_t start  # in Vocabulary.text; 0 where no token has this id
     uint32_t size
-
-
-cdef const uint8_t* utf8_of(object text, uint8_t* room, Py_ssize_t* size) except NULL
 
 
 @cython.final

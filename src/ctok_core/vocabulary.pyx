@@ -13,7 +13,6 @@ from libc.string cimport memcmp, memcpy, memset
 from ctok_core.hashing cimport hash_bytes
 from ctok_core.memory cimport PADDING, allocate, reallocate
 from ctok_core.primitives cimport prefetch
-from ctok_core.text cimport ASCII, Text, unit_at, view_str
 from ctok_core.utf8 cimport read_char, write_char
 
 ID_LIMIT = MAX_IDS
@@ -29,23 +28,6 @@ cdef uint64_t seed = int.from_bytes(os.urandom(8))
 
 cdef inline uint32_t fingerprint(uint64_t hashed) noexcept nogil:
     return hashed >> 32 >> ID_BITS << ID_BITS
-
-
-cdef const uint8_t* utf8_of(object text, uint8_t* room, Py_ssize_t* size) except NULL:
-    """Encode a short token into SHORT_ROOM bytes, where Python would allocate and keep a copy."""
-    cdef Text view = view_str(<str>text)
-    cdef uint32_t code
-    cdef size_t at, used = 0
-    if view.form != ASCII and 4 * view.length <= SHORT_ROOM:
-        for at in range(view.length):
-            code = unit_at(&view, at)
-            if 0xD800 <= code < 0xE000:
-                break
-            used += write_char(room + used, code)
-        else:
-            size[0] = used
-            return room
-    return <const uint8_t*>PyUnicode_AsUTF8AndSize(text, size)
 
 
 @cython.final
@@ -70,13 +52,11 @@ cdef class Vocabulary:
         free(self.slots)
 
     cdef int put_list(self, list tokens) except -1:
-        """Give these tokens the next ids."""
-        cdef uint32_t token = self.size
-        self.grow(self.size + len(tokens))
-        for text in tokens:
+        cdef uint32_t token
+        self.reserve(len(tokens))
+        for token, text in enumerate(tokens):
             if text is not None:
                 self.put_str(token, text)
-            token += 1
         return 0
 
     cdef int put_dict(self, dict tokens, str alphabet) except -1:
@@ -142,9 +122,8 @@ cdef class Vocabulary:
         cdef Py_ssize_t size = 0
         if not isinstance(text, str):
             raise TypeError(f"token {token} must be a str, not {type(text).__name__}")
-        cdef uint8_t[SHORT_ROOM] room
-        cdef const uint8_t* utf8 = utf8_of(text, room, &size)
-        return self.put(token, utf8, size)
+        cdef const char* utf8 = PyUnicode_AsUTF8AndSize(text, &size)
+        return self.put(token, <const uint8_t*>utf8, size)
 
     cdef int put_spelled(self, uint32_t token, object raw, str alphabet) except -1:
         cdef uint8_t[4 * MAX_TOKEN_SIZE] spelled
@@ -324,19 +303,13 @@ cdef class Vocabulary:
         return unpack_vocabulary, (sizes, text[:at])
 
 
-def gather_vocabulary(batches, str alphabet=None):
-    """Build a vocabulary from dicts, or from lists in id order, without holding them all at once.
-
-    With an alphabet, the dicts' tokens are bytes, and `alphabet[b]` spells the byte b.
-    """
+def spelled_vocabulary(batches, str alphabet not None):
+    """Build a vocabulary from dicts of bytes to ids, where `alphabet[b]` spells the byte b."""
     cdef Vocabulary result = Vocabulary()
-    if alphabet is not None and len(alphabet) != 256:
+    if len(alphabet) != 256:
         raise ValueError("a byte alphabet has 256 characters")
     for batch in batches:
-        if isinstance(batch, dict):
-            result.put_dict(batch, alphabet)
-        else:
-            result.put_list(<list?>batch)
+        result.put_dict(<dict?>batch, alphabet)
     result.index()
     return result
 

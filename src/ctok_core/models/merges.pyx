@@ -4,91 +4,91 @@ from collections.abc import Sequence
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport int32_t, uint8_t
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport int32_t
 from libc.string cimport memchr, memcmp, memcpy
 
-from ctok_core.vocabulary cimport NO_TOKEN, SHORT_ROOM, utf8_of
+from ctok_core.vocabulary cimport NO_TOKEN
 
 
 cdef enum:
     JOINED_ROOM = 8192  # two tokens of the largest size
 
 
-cdef struct Bytes:
-    const uint8_t* text
-    Py_ssize_t size
-
-
-cdef inline int view(object text, Bytes* result, uint8_t* room) except -1:
-    if not isinstance(text, str):
-        raise TypeError(f"a merge holds tokens as str, not {type(text).__name__}")
-    result.text = utf8_of(text, room, &result.size)
+cdef inline int view(object text, Bytes* result) except -1:
+    result.text = <const uint8_t*>PyUnicode_AsUTF8AndSize(text, &result.size)
     return 0
 
 
-cdef bint view_pair(object pair, Bytes* left, Bytes* right, uint8_t* room) except -1:
+cdef bint split_merge(Bytes* left, Bytes* right) noexcept:
+    """Cut `left` in two at its space. Return False unless it has just one."""
+    cdef const uint8_t* space = <const uint8_t*>memchr(left.text, b" ", left.size)
+    if not space:
+        return False
+    right[0] = Bytes(space + 1, left.text + left.size - space - 1)
+    left.size = space - left.text
+    return not memchr(right.text, b" ", right.size)
+
+
+cdef bint view_pair(object pair, Bytes* left, Bytes* right) except -1:
     """Read a tuple of two tokens, or one str with a space between them."""
-    cdef const uint8_t* space
     if isinstance(pair, str):
-        view(pair, left, room)
-        space = <const uint8_t*>memchr(left.text, b" ", left.size)
-        if not space:
-            return False
-        right[0] = Bytes(space + 1, left.text + left.size - space - 1)
-        left.size = space - left.text
-        return not memchr(right.text, b" ", right.size)
+        view(pair, left)
+        return split_merge(left, right)
     if not isinstance(pair, (tuple, list)) or len(pair) != 2:
         return False
-    view(pair[0], left, room)
-    view(pair[1], right, room + SHORT_ROOM)
+    view(pair[0], left)
+    view(pair[1], right)
     return True
 
 
-cdef uint32_t id_of(Vocabulary vocabulary, Bytes token, object pair) except? 0:
-    cdef int32_t found = vocabulary.find(token.text, token.size)
-    if found == NO_TOKEN:
-        raise ValueError(
-            f"the merge {pair!r} needs the token"
-            f" {token.text[:token.size].decode(errors='replace')!r}, which is not in the vocabulary"
-        )
-    return found
-
-
-cdef inline bint spells(Vocabulary vocabulary, uint32_t token, Bytes text) noexcept:
-    return (
-        vocabulary.has(token)
-        and vocabulary.size_of(token) == text.size
-        and memcmp(vocabulary.text_of(token), text.text, text.size) == 0
-    )
+cdef bint find_merge(
+    Vocabulary vocabulary, Bytes left, Bytes right, Py_ssize_t dropped, Merge* merge
+) noexcept:
+    """Replace the previous merge with this one. Return False if one of its tokens is missing."""
+    cdef uint8_t[JOINED_ROOM] joined
+    cdef int32_t left_id = vocabulary.find(left.text, left.size)
+    cdef int32_t right_id = vocabulary.find(right.text, right.size)
+    cdef Py_ssize_t kept = max(right.size - dropped, 0), size = left.size + kept
+    cdef uint32_t guess
+    if left_id == NO_TOKEN or right_id == NO_TOKEN:
+        return False
+    merge.left, merge.right = left_id, right_id
+    memcpy(joined, left.text, left.size)
+    memcpy(joined + left.size, right.text + right.size - kept, kept)
+    # Merges mostly come in the order of their results. A guess will do if no token has two ids.
+    if vocabulary.count == vocabulary.size:
+        for guess in range(merge.result, min(merge.result + 2, vocabulary.size)):
+            if vocabulary.size_of(guess) != size:
+                continue
+            if memcmp(vocabulary.text_of(guess), joined, size) == 0:
+                merge.result = guess
+                return True
+    merge.result = vocabulary.find(joined, size)
+    return <int32_t>merge.result != NO_TOKEN
 
 
 def merges_of(Vocabulary vocabulary not None, pairs, str prefix=""):
     """Look up pairs of tokens, best first. Merging drops `prefix` from the right part."""
     pairs = tuple(pairs)
     cdef bytes packed = PyBytes_FromStringAndSize(NULL, len(pairs) * sizeof(Merge))
-    cdef Merge* merges = <Merge*><char*>packed
-    cdef uint8_t[JOINED_ROOM] joined
-    cdef uint8_t[2 * SHORT_ROOM] room
-    cdef Bytes left, right, whole
-    cdef uint32_t result = 0
-    cdef bint has_no_twins = vocabulary.count == vocabulary.size
-    cdef Py_ssize_t dropped = len(prefix.encode()), kept
+    cdef Merge merge = Merge(0, 0, 0)
+    cdef Bytes left, right
+    cdef Py_ssize_t dropped = len(prefix.encode())
     cdef size_t index
     for index, pair in enumerate(<tuple>pairs):
-        if not view_pair(pair, &left, &right, room):
-            raise ValueError(f"the merge {pair!r} is not a pair of tokens")
-        merges[index].left = id_of(vocabulary, left, pair)
-        merges[index].right = id_of(vocabulary, right, pair)
-        kept = max(right.size - dropped, 0)
-        memcpy(joined, left.text, left.size)
-        memcpy(joined + left.size, right.text + right.size - kept, kept)
-        whole = Bytes(&joined[0], left.size + kept)
-        # Merges mostly come in the order of their results, which spares a look-up.
-        if has_no_twins and spells(vocabulary, result + 1, whole):
-            result += 1
-        elif not (has_no_twins and spells(vocabulary, result, whole)):
-            result = id_of(vocabulary, whole, pair)
-        merges[index].result = result
+        if not view_pair(pair, &left, &right):
+            raise ValueError(f"merge {index} ({pair!r:.200}) is not a pair of tokens")
+        if not find_merge(vocabulary, left, right, dropped, &merge):
+            parts = left.text[:left.size], right.text[:right.size]
+            for token in *parts, parts[0] + parts[1][dropped:]:
+                if (missing := token.decode(errors="replace")) not in vocabulary:
+                    break
+            raise ValueError(
+                f"merge {index} ({pair!r:.200}) needs the token {missing!r:.200},"
+                " which is not in the vocabulary"
+            )
+        (<Merge*><char*>packed)[index] = merge
     return Merges(vocabulary, packed)
 
 
