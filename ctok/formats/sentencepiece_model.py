@@ -7,7 +7,7 @@ from google.protobuf.message import DecodeError
 from msgspec.structs import replace
 
 from ctok.formats.json_text import convert
-from ctok.formats.sentencepiece_schema import Model, ModelByColumns
+from ctok.formats.sentencepiece_schema import Model, ModelByColumns, Piece
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers
 from ctok.spec.models import PieceKind
 from ctok.spec.part import BYTE_PIECES
@@ -86,19 +86,24 @@ def _columns(pieces: Any, columns: Any) -> tuple[Vocabulary, list[float], bytes]
     count = len(pieces)
     if len(columns.piece) != count:
         raise ValueError("a piece is empty")
-    scores = columns.score[:] if len(columns.score) == count else [p.score for p in pieces]
+    scores = columns.score[:]
+    if len(scores) != count:
+        scores = [piece.score for piece in map(Piece.FromString, pieces)]
     kinds = columns.type[:]
     if not set(kinds) <= set(PieceKind):
         raise ValueError(f"the piece type {min(set(kinds) - set(PieceKind))} is unknown")
     if len(kinds) != count:
         # Normal pieces mostly leave their type out, and the others come first.
         left, kinds = len(kinds) - kinds.count(PieceKind.NORMAL), []
-        for piece in pieces:
+        for piece in map(Piece.FromString, pieces):
             if not left:
                 break
             kinds.append(piece.type)
             left -= piece.type != PieceKind.NORMAL
-    vocabulary = Vocabulary(list(map(bytes.decode, columns.piece[:])))
+    try:
+        vocabulary = Vocabulary(columns.piece[:])
+    except TypeError:  # protobuf hands over such a string as bytes
+        raise ValueError("a piece is not valid UTF-8") from None
     return vocabulary, scores, bytes(kinds).ljust(count, bytes([PieceKind.NORMAL]))
 
 
@@ -153,7 +158,7 @@ def serialize(spec: Spec) -> bytes:
     tokens = model.vocabulary.tokens()
     for token, score, kind in zip(tokens, model.scores, model.kinds, strict=True):
         named_kind = None if kind == PieceKind.NORMAL else kind
-        file.pieces.add(piece=(token or "").encode(), score=score, type=named_kind)
+        file.pieces.append(Piece(piece=token, score=score, type=named_kind).SerializeToString())
 
     trainer = file.trainer_spec
     trainer.model_type = {name: number for number, name in _ALGORITHMS.items()}[model.algorithm]

@@ -5,17 +5,17 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 # Each field is (number, type, default). A type in a list is repeated.
-_SETTINGS: dict[str, tuple[Any, ...]] = {
-    "trainer_spec": (2, "Trainer"),
-    "normalizer_spec": (3, "Normalizer"),
-    "denormalizer_spec": (5, "Normalizer"),
-}
 _MESSAGES: dict[str, dict[str, tuple[Any, ...]]] = {
-    "Model": {"pieces": (1, ["Piece"]), **_SETTINGS},
-    "Piece": {"piece": (1, "bytes"), "score": (2, "float"), "type": (3, "int32", "1")},
+    "Model": {
+        "pieces": (1, ["bytes"]),  # each is a Piece, left unparsed until it is needed
+        "trainer_spec": (2, "Trainer"),
+        "normalizer_spec": (3, "Normalizer"),
+        "denormalizer_spec": (5, "Normalizer"),
+    },
+    "Piece": {"piece": (1, "string"), "score": (2, "float"), "type": (3, "int32", "1")},
     # protobuf merges every occurrence of a single message, so this reads the pieces by column.
     "ModelByColumns": {"pieces": (1, "Columns")},
-    "Columns": {"piece": (1, ["bytes"]), "score": (2, ["float"]), "type": (3, ["int32"])},
+    "Columns": {"piece": (1, ["string"]), "score": (2, ["float"]), "type": (3, ["int32"])},
     "Trainer": {
         "model_type": (3, "int32", "1"),
         "vocab_size": (4, "int32"),
@@ -41,7 +41,7 @@ _MESSAGES: dict[str, dict[str, tuple[Any, ...]]] = {
 }
 
 
-def _pool() -> Any:
+def _classes(*names: str) -> list[Any]:
     file = descriptor_pb2.FileDescriptorProto(name="sentencepiece.proto", syntax="proto2")
     for message_name, fields in _MESSAGES.items():
         message = file.message_type.add(name=message_name)
@@ -58,9 +58,7 @@ def _pool() -> Any:
                 field.default_value = default[0]
     pool = descriptor_pool.DescriptorPool()  # of its own, to stay clear of sentencepiece's schema
     pool.Add(file)
-    return pool
+    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
 
 
-_POOL = _pool()
-Model: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("Model"))
-ModelByColumns: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("ModelByColumns"))
+Model, ModelByColumns, Piece = _classes("Model", "ModelByColumns", "Piece")
