@@ -32,8 +32,8 @@ cdef enum:
 
     # A tag below SLOT_SIZE is the size of the text in the slot. The others are:
     ASIDE = 16  # the text is long or empty
-    SPECIAL = 17
-    UNUSED = 18
+    UNUSED = 17
+    SPECIAL = 0x80  # added to any of them
 
 
 cpdef enum Opening:
@@ -89,7 +89,7 @@ cdef class TableDecoder(Decoder):
         self.fill()
         for token in special:
             if tokens.has(token):
-                self.mark_special(self.slots + token)
+                self.slots[token].tag |= SPECIAL
 
     def __dealloc__(self):
         free_table(self.slots)
@@ -128,17 +128,11 @@ cdef class TableDecoder(Decoder):
         slot.start, slot.size, slot.tag = start, size, ASIDE
         return 0
 
-    cdef int mark_special(self, Slot* slot) except -1:
-        if slot.tag < SLOT_SIZE:
-            self.set_aside(slot, <const uint8_t*>slot, slot.tag)
-        slot.tag = SPECIAL
-        return 0
-
     cdef inline const Slot* slot_of(self, uint32_t token) noexcept nogil:
         return self.slots + min(token, self.tokens.size)
 
     cdef inline bint skips(self, const Cursor* cursor, uint32_t token) noexcept nogil:
-        return cursor.skip_special and self.slot_of(token).tag == SPECIAL
+        return cursor.skip_special and self.slot_of(token).tag >= SPECIAL
 
     cdef inline Cursor start(self, bint skip_special, bint raw) noexcept nogil:
         return Cursor(skip_special, raw, self.rules.minds_first, self.strip)
@@ -163,14 +157,15 @@ cdef class TableDecoder(Decoder):
     ) except -1 nogil:
         """Write any token that the vocabulary has, in any place."""
         cdef const Slot* slot = self.slots + token
+        cdef size_t tag = slot.tag & ~SPECIAL
         cdef uint8_t[SCRATCH_SIZE] scratch
         cdef Arena arena = Arena(&scratch[0], SCRATCH_SIZE, NULL, 0)
         cdef Token form
         if self.skips(cursor, token):
             return 0
         if not cursor.at_first and not last:
-            if slot.tag < SLOT_SIZE:
-                return self.write_text(cursor, <const uint8_t*>slot, slot.tag, out)
+            if tag < SLOT_SIZE:
+                return self.write_text(cursor, <const uint8_t*>slot, tag, out)
             return self.write_text(cursor, self.aside.data + slot.start, slot.size, out)
         form = self.spelled(token, cursor.at_first, last)
         try:
@@ -180,13 +175,13 @@ cdef class TableDecoder(Decoder):
             if arena.block:
                 arena_free(&arena)
         if self.opening == WHILE_SILENT:
-            cursor.at_first &= slot.tag >= SLOT_SIZE and not slot.size
+            cursor.at_first &= tag == ASIDE and not slot.size
         else:
             cursor.at_first &= self.opening == WHILE_EMPTY and not form.size
         return 0
 
     cdef inline size_t copy_slots(
-        self, const uint32_t* ids, size_t count, Buffer* out
+        self, const uint32_t* ids, size_t count, bint skip_special, Buffer* out
     ) noexcept nogil:
         """Copy tokens while their text is in their slot, and return how many."""
         cdef const Slot* slots = self.slots
@@ -194,9 +189,10 @@ cdef class TableDecoder(Decoder):
         cdef uint8_t* end = out.data + out.size
         cdef uint32_t limit = self.tokens.size
         cdef size_t size, done = 0
+        cdef uint8_t heeded = 0xFF if skip_special else SPECIAL - 1
         while done < count:
             slot = slots + min(ids[done], limit)
-            size = slot.tag
+            size = slot.tag & heeded
             if size >= SLOT_SIZE:
                 break
             memcpy(end, slot, SLOT_SIZE)
@@ -213,8 +209,8 @@ cdef class TableDecoder(Decoder):
         while done < count:
             if not cursor.at_first and not cursor.strip_left:
                 reserve(out, min(count - done, <size_t>GROUP) * SLOT_SIZE)
-                room = (out.capacity - out.size) // SLOT_SIZE
-                done += self.copy_slots(ids + done, min(count - done, room), out)
+                room = min(count - done, (out.capacity - out.size) // SLOT_SIZE)
+                done += self.copy_slots(ids + done, room, cursor.skip_special, out)
                 if done == count:
                     break
             if self.slot_of(ids[done]).tag == UNUSED:
