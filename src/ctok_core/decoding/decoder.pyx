@@ -19,7 +19,7 @@ from ctok_core.decoding.output cimport (
     reserve,
     to_str,
 )
-from ctok_core.primitives cimport small_int
+from ctok_core.primitives cimport prefetch, small_int
 
 
 cdef extern from "Python.h":
@@ -28,6 +28,7 @@ cdef extern from "Python.h":
 
 
 cdef enum:
+    LOOK_AHEAD = 48
     LONG_CALL = 1 << 16  # ids, from which other threads may run meanwhile
 
 
@@ -65,6 +66,9 @@ cdef bint read_plain_ints(object ids, size_t size, Buffer* out) except -1:
         count, items = PySequence_Fast_GET_SIZE(ids), PySequence_Fast_ITEMS(ids)
         tokens = <uint32_t*>reserve(out, count * sizeof(uint32_t))
         for i in range(count):
+            if i + LOOK_AHEAD < count:
+                prefetch(items[i + LOOK_AHEAD])
+                prefetch(items + i + 8 * LOOK_AHEAD)
             token = small_int(items[i])
             if token >= size:
                 return False

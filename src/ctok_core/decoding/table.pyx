@@ -21,12 +21,14 @@ from ctok_core.decoding.output cimport (
 from ctok_core.decoding.rules cimport Rules, Token
 from ctok_core.memory cimport Arena, allocate_table, arena_free, arena_reset, free_table
 from ctok_core.pieces cimport Call
+from ctok_core.primitives cimport prefetch
 from ctok_core.vocabulary cimport Vocabulary
 
 
 cdef enum:
     SLOT_SIZE = 16
     SCRATCH_SIZE = 1024  # of an arena on the stack, which is enough for ordinary tokens
+    LOOK_AHEAD = 32
     GROUP = 256  # ids for which room is made at once
     MAX_ASIDE_SIZE = 1 << 29
 
@@ -191,6 +193,8 @@ cdef class TableDecoder(Decoder):
         cdef size_t size, done = 0
         cdef uint8_t heeded = 0xFF if skip_special else SPECIAL - 1
         while done < count:
+            if done + LOOK_AHEAD < count:
+                prefetch(slots + ids[done + LOOK_AHEAD])
             slot = slots + min(ids[done], limit)
             size = slot.tag & heeded
             if size >= SLOT_SIZE:
