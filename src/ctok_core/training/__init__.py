@@ -1,0 +1,1 @@
+"""The loops of training: counting words, merging pairs and estimating Unigram models."""
