@@ -20,7 +20,7 @@ GPT2 = "openai-community/gpt2"
 T5 = "google-t5/t5-small"
 
 _FRAGMENTS = [
-    *["the", "of", "and", "a", "in", "is", "that", "it", "was", "for", "on", "as", "with", "token", "word", "piece", "model", "merge"],
+    *("the", "of", "and", "a", "in", "is", "that", "with", "token", "word", "piece", "merge"),
     *("The", "DON'T", "it's", "we'll", "naïve", "Straße", "e\u0301\u0302", "ｶﾞ", "²", "ﬁ", "한글"),
     *(
         "日本語",

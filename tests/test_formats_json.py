@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import pairwise
 
 import pytest
 import tokenizers
@@ -115,7 +116,7 @@ def test_a_repeated_key_keeps_its_last_id():
     st.sampled_from([None, 1]),
 )
 def test_tables_with_any_characters(tokens, ensure_ascii, indent):
-    merges = list(zip(tokens, tokens[1:], strict=False))
+    merges = list(pairwise(tokens))
     tokens = list(dict.fromkeys(tokens + [left + right for left, right in merges]))
     vocab = {token: 2 * at for at, token in enumerate(reversed(tokens))}
 
@@ -157,16 +158,19 @@ def scores_in_tokenizers(numbers):
     return [score for _, score in file["model"]["vocab"]]
 
 
-@quick
-@given(
-    st.lists(
-        st.from_regex(
-            r"-?(0|[1-9][0-9]{0,24})(\.[0-9]{1,30})?([eE](\+?[0-9]|-[0-9]{1,3}))?", fullmatch=True
-        ),
-        min_size=1,
-    )
-)
-def test_scores_are_misrounded_as_in_tokenizers(numbers):
+def test_scores_are_misrounded_as_in_tokenizers():
+    rng = random.Random(0)
+
+    def digits(most):
+        return str(rng.randrange(10 ** rng.randint(1, most)))
+
+    numbers = [
+        rng.choice(["", "-"])
+        + digits(rng.choice([2, 24]))
+        + rng.choice(["", f".{digits(20)}", f".000{digits(30)}"])
+        + rng.choice(["", "", "e3", "E+2", f"e-{digits(3)}"])
+        for _ in range(5000)
+    ]
     assert list(read_decimals(",".join(numbers).encode())) == scores_in_tokenizers(numbers)
 
 
@@ -241,8 +245,8 @@ def with_vocab(table):
         (with_vocab('{"a": -1}'), "the id -1"),
         (with_vocab('{"a": 1.5}'), "Expected `int`"),
         (with_vocab('{"a": 0, "b": 0}'), "share the id 0"),
-        (with_vocab('{"\\ud800": 0}'), "surrogate|truncated"),
-        (with_vocab('{"@": 0}').encode().replace(b"@", b"\xff"), "utf-8"),
+        (with_vocab('{"\\ud800": 0}'), "malformed"),
+        (with_vocab('{"@": 0}').encode().replace(b"@", b"\xff"), "(?i)utf-8"),
         (with_vocab('{"%s": 0}' % ("a" * 5000)), "over the limit"),
         (with_vocab("[]"), "empty"),
         (with_vocab('[["a", NaN]]'), "malformed"),

@@ -83,7 +83,9 @@ def parse_part(stage: str, value: object, depth: int = 0) -> Any:
         value = {"prepend_scheme": "never", **value}
         if value["prepend_scheme"] != "never":
             raise ValueError(f"{place}: add_prefix_space is false, but prepend_scheme is not never")
-    given = (name for name in kind.__struct_fields__ if name in value)
+    optional = (name for owner, name in _OPTIONAL_FIELDS if owner == kind.__name__)
+    defaulted = {name for name in optional if value.get(name) is None}
+    given = (name for name in kind.__struct_fields__ if name not in defaulted)
     return kind(**{name: _parse_field(kind, name, value[name], place) for name in given})
 
 

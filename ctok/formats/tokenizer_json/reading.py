@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ctok.formats.json_text import Count, Id, convert, decode
+from ctok.formats.json_text import Count, Id, decode
 from ctok.formats.tokenizer_json import tables
 from ctok.formats.tokenizer_json.parts import STAGES, parse_part
 from ctok.spec import AddedToken, Padding, Spec, Truncation, models
@@ -70,8 +70,8 @@ class _File(msgspec.Struct):
     pre_tokenizer: Any = None
     post_processor: Any = None
     decoder: Any = None
-    truncation: Any = None
-    padding: Any = None
+    truncation: _Truncation | None = None
+    padding: _Padding | None = None
 
 
 def parse(data: bytes | str) -> Spec:
@@ -88,8 +88,8 @@ def parse(data: bytes | str) -> Spec:
     return Spec(
         model,
         added_tokens=numbered_tokens(file.added_tokens, model),
-        truncation=_truncation(file.truncation) if file.truncation else file.model.ctok.truncation,
-        padding=_padding(file.padding) if file.padding else file.model.ctok.padding,
+        truncation=_truncation(file.truncation) or file.model.ctok.truncation,
+        padding=_padding(file.padding) or file.model.ctok.padding,
         **stages,
     )
 
@@ -174,8 +174,9 @@ def _bpe(model: _Model) -> models.BPE:
     )
 
 
-def _truncation(value: object) -> Truncation:
-    given: _Truncation = convert(value, _Truncation, "truncation")
+def _truncation(given: _Truncation | None) -> Truncation | None:
+    if given is None:
+        return None
     return Truncation(
         given.max_length,
         given.stride,
@@ -185,8 +186,9 @@ def _truncation(value: object) -> Truncation:
     )
 
 
-def _padding(value: object) -> Padding:
-    given: _Padding = convert(value, _Padding, "padding")
+def _padding(given: _Padding | None) -> Padding | None:
+    if given is None:
+        return None
     return Padding(
         given.pad_id,
         given.pad_token,
