@@ -178,6 +178,7 @@ def edited_model(edit):
         ({"a.model": "some words"}, {}, "a.model: not a SentencePiece model"),
         ({"notes.md": "some words"}, {}, r"notes.md: .*no line \[UNK\]"),
         ({"vocab.txt": VOCAB_TXT.encode("utf-16")}, {}, "vocab.txt: .*UTF-8"),
+        ({"vocab.txt": "[UNK]\ra\r"}, {}, "vocab.txt: its lines end in CR alone"),
         ({"vocab.txt": b"[UNK]\n\xe9"}, {}, "vocab.txt: line 2 is not valid UTF-8"),
         ({"vocab.txt": VOCAB_TXT}, {"pattern": "."}, "pattern= is for a rank file"),
         ({"vocab.txt": VOCAB_TXT}, {"revision": "main"}, "revision= is for Hub models"),

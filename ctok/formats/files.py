@@ -41,4 +41,12 @@ def lines_of(data: bytes) -> list[str]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not valid UTF-8; save the file as UTF-8") from None
-    return [line.rstrip(" \t\r") for line in text.rstrip(" \t\r\n").split("\n")]
+    text = text.rstrip(" \t\r\n")
+    if "\r" in text and "\n" not in text:
+        raise ValueError("its lines end in CR alone; save the file with LF or CRLF")
+    return [line.rstrip(" \t\r") for line in text.split("\n")]
+
+
+def fits_on_a_line(text: str) -> bool:
+    """Return whether `lines_of` would give this text back."""
+    return "\n" not in text and not text.endswith((" ", "\t", "\r"))

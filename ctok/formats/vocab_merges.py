@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ctok.formats import tokenizer_config
-from ctok.formats.files import lines_of, naming, read_bytes
+from ctok.formats.files import fits_on_a_line, lines_of, naming, read_bytes
 from ctok.formats.json_text import decode
 from ctok.formats.tokenizer_config import Config, id_of
 from ctok.formats.tokenizer_json.tables import is_version_line, read_vocabulary
@@ -100,7 +100,7 @@ def dump(model: models.BPE) -> tuple[bytes, bytes]:
     lines = ["#version: 0.2"]
     for left, right in model.pairs:
         line = f"{left} {right}"
-        if line.count(" ") > 1 or lines_of(line.encode()) != [line] or is_version_line(line):
+        if line.count(" ") > 1 or not fits_on_a_line(line) or is_version_line(line):
             raise ValueError(
                 f"the merge {(left, right)!r} cannot stand on a line of merges.txt, where a space"
                 " separates the tokens; save a tokenizer.json"

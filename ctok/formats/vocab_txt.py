@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ctok.formats import tokenizer_config
-from ctok.formats.files import lines_of
+from ctok.formats.files import fits_on_a_line, lines_of
 from ctok.formats.tokenizer_config import Config, id_of
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers, pre_tokenizers
 from ctok.spec.post_processors import BertProcessing, PostProcessor, RobertaProcessing
@@ -104,6 +104,6 @@ def dump(vocabulary: Vocabulary) -> bytes:
     for token_id, token in enumerate(tokens):
         if token is None:
             raise ValueError(f"a vocab.txt cannot skip the id {token_id}; save a tokenizer.json")
-        if "\n" in token or token != token.rstrip(" \t\r"):
+        if not fits_on_a_line(token):
             raise ValueError(f"the token {token!r} cannot stand on a line; save a tokenizer.json")
     return "".join(f"{token}\n" for token in tokens).encode()

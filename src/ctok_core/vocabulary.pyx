@@ -296,8 +296,10 @@ cdef class Vocabulary:
         cdef bytes sizes = bytes(self.size * sizeof(int32_t))
         cdef bytes text = bytes(self.text_size)
         cdef uint32_t token, at = 0
+        cdef int32_t size
         for token in range(self.size):
-            (<int32_t*><char*>sizes)[token] = <int32_t>self.size_of(token) if self.has(token) else -1
+            size = <int32_t>self.size_of(token) if self.has(token) else -1
+            (<int32_t*><char*>sizes)[token] = size
             memcpy(<char*>text + at, self.text_of(token), self.size_of(token))
             at += self.size_of(token)
         return unpack_vocabulary, (sizes, text[:at])
