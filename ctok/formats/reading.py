@@ -62,7 +62,7 @@ def read(
     if file is None:
         raise FileNotFoundError(f"{source} holds no model file: {', '.join(MODEL_FILES)}")
     spec = _read_file(file, lowercase, pattern, special_tokens)
-    return tokenizer_config.with_call_defaults(spec, tokenizer_config.read(path))
+    return tokenizer_config.with_call_defaults(spec, tokenizer_config.read_call_defaults(path))
 
 
 def _is_plainly_a_path(source: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -21,8 +21,26 @@ _USUAL_PAD_TOKENS = ("[PAD]", "<pad>")
 Token = str | AddedToken
 
 
-class Config(msgspec.Struct, frozen=True):
-    """The settings that bear on ids. None stands for one that is not given."""
+class CallDefaults(msgspec.Struct, frozen=True):
+    """The settings for padding and truncation. None stands for one that is not given."""
+
+    pad_token: Token | None = None
+    model_max_length: int | float | None = None
+    padding_side: Side | None = None
+    truncation_side: Side | None = None
+    added_tokens_decoder: dict[Id, AddedToken] | None = None
+
+    def token(self, role: str) -> str | None:
+        """Return the spelling of the token with one of the ROLES."""
+        token: Token | None = getattr(self, role)
+        return token.content if isinstance(token, AddedToken) else token
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+
+class Config(CallDefaults, frozen=True):
+    """Also the settings that make a pipeline around a bare vocabulary."""
 
     tokenizer_class: str | None = None
     do_lower_case: bool | None = None
@@ -38,37 +56,31 @@ class Config(msgspec.Struct, frozen=True):
     eos_token: Token | None = None
     unk_token: Token | None = None
     sep_token: Token | None = None
-    pad_token: Token | None = None
     cls_token: Token | None = None
     mask_token: Token | None = None
     additional_special_tokens: list[Token] | None = None
     extra_special_tokens: list[Token] | dict[str, Token] | None = None
-    added_tokens_decoder: dict[Id, AddedToken] | None = None
-    model_max_length: int | float | None = None
-    padding_side: Side | None = None
-    truncation_side: Side | None = None
-
-    def token(self, role: str) -> str | None:
-        """Return the spelling of the token with one of the ROLES."""
-        token: Token | None = getattr(self, role)
-        return token.content if isinstance(token, AddedToken) else token
-
-    def with_defaults(self, **defaults: Any) -> "Config":
-        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
 
 
-def read(folder: Path) -> Config:
-    """Read the folder's settings. Old models keep some of them in side files."""
-    config: Config = read_json(folder / CONFIG, Config) or Config()
+Settings = TypeVar("Settings", bound=CallDefaults)
+
+
+def _read(folder: Path, kind: type[Settings]) -> Settings:
+    """Old models, which list no added tokens in the config, name special ones in a side file."""
+    config: Settings = read_json(folder / CONFIG, kind) or kind()
     if config.added_tokens_decoder is not None:
         return config
-    tokens = read_json(folder / "special_tokens_map.json", Config) or Config()
+    tokens: Settings = read_json(folder / "special_tokens_map.json", kind) or kind()
     return tokens.with_defaults(**asdict(config))
 
 
+def read_call_defaults(folder: Path) -> CallDefaults:
+    return _read(folder, CallDefaults)
+
+
 def read_for_vocabulary(folder: Path) -> Config:
-    """Also read what a bare vocabulary needs: its tokenizer's class, and its added tokens."""
-    config = read(folder)
+    """Read all the settings, with the added tokens and the tokenizer's class from side files."""
+    config = _read(folder, Config)
     if config.added_tokens_decoder is None:
         added = read_json(folder / "added_tokens.json", dict[str, Id]) or {}
         specials = {token.content for token in _special_tokens(config)}
@@ -135,7 +147,7 @@ def id_of(spec: Spec, text: str | None) -> int | None:
     return None if text is None else next(added, spec.model.vocabulary.get(text))
 
 
-def with_call_defaults(spec: Spec, config: Config) -> Spec:
+def with_call_defaults(spec: Spec, config: CallDefaults) -> Spec:
     """Give the spec the config's truncation and padding, where it has none of its own."""
     truncation, padding = spec.truncation, spec.padding
     length = config.model_max_length
