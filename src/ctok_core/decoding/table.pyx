@@ -46,7 +46,7 @@ cpdef enum Opening:
 
 
 cdef struct Slot:
-    # With a larger tag, the text's first eight bytes say where it stands in TableDecoder.aside.
+    # Up to 15 bytes of text. With the tag ASIDE, the first eight locate it in TableDecoder.aside.
     uint32_t start
     uint32_t size
     uint8_t[7] rest
