@@ -22,9 +22,6 @@ DEFAULT_MAX_TOKEN_LENGTH = 16
 # The last cut goes by count, as in SentencePiece: that gives fewer tokens on unseen text.
 SEED_SURPLUS = 6
 SURPLUSES = (3.75, 2.4, 1.5)
-# A piece that EM has starved keeps these counts, so that every segmentation stays possible.
-LEAST_COUNT = 1e-6
-LEAST_FINAL_COUNT = 0.5
 
 
 def train_unigram(
@@ -50,6 +47,8 @@ def train_unigram(
             f"the vocabulary has room for {size:,} pieces, but the characters alone take "
             f"{len(alphabet):,}; raise vocab_size by {-wanted:,} or lower character_coverage"
         )
+    if not alphabet:
+        return [], []
     report = progress or (lambda done, total: None)
     steps = len(SURPLUSES) + 3
     report(0, steps)
@@ -73,7 +72,7 @@ def train_unigram(
     trainer.estimate(passes=2)
     report(steps, steps)
 
-    counts = np.maximum(trainer.counts[1:], LEAST_FINAL_COUNT)
+    counts = trainer.counts[1:]
     order = np.argsort(-counts, kind="stable")
     pieces = trainer.lattice.pieces()
     return [pieces[i] for i in order.tolist()], np.log(counts[order] / counts.sum()).tolist()
@@ -101,12 +100,23 @@ def best(values: Floats, count: int) -> NDArray[np.bool_]:
     return marked
 
 
+def prior(occurrences: Floats) -> Floats:
+    """Return the count that a piece gets on top of its expected one.
+
+    Without it EM gives everything to whole words, and their stems are pruned before they are
+    needed. The form was chosen by counting tokens on unseen text.
+    """
+    return np.sqrt(np.maximum(occurrences, 1)) / 2
+
+
 class Trainer:
-    """A lattice and the expected count of each of its pieces."""
+    """A lattice and the estimated count of each of its pieces."""
 
     def __init__(self, words: WordCounts, alphabet: dict[str, float], threads: int) -> None:
         self.lattice = Lattice(words, "".join(alphabet))
-        self.counts: Floats = np.array([0.0, *alphabet.values()])
+        occurrences = np.array([0.0, *alphabet.values()])
+        self.priors = prior(occurrences)
+        self.counts: Floats = occurrences + self.priors
         self.longer = slice(len(self.counts), None)
         self.threads = threads
 
@@ -119,27 +129,27 @@ class Trainer:
             del seeds
             seeds, limit = Seeds(self.lattice, max_length, 1, self.threads), wanted
         counts, lengths = np.frombuffer(seeds.counts_and_lengths(), np.float32).reshape(-1, 2).T
-        covered = np.maximum(counts - 1, LEAST_COUNT) * lengths
+        covered = (counts - 0.99) * lengths  # a first occurrence only breaks ties
         chosen = best(covered, limit)
         seeds.plant(chosen.tobytes())
+        self.priors = np.concatenate([self.priors, prior(counts[chosen])])
         self.counts = np.concatenate([self.counts, covered[chosen]])
 
     def probabilities(self) -> Floats:
-        """The M-step."""
-        counts = np.maximum(self.counts, LEAST_FINAL_COUNT)
-        counts[self.longer] = np.maximum(self.counts[self.longer], LEAST_COUNT)
-        return counts / max(counts[1:].sum(), LEAST_COUNT)
+        probabilities: Floats = self.counts / self.counts[1:].sum()
+        return probabilities
 
     def estimate(self, passes: int) -> None:
+        """Run expectation-maximization."""
         for _ in range(passes):
             counts = expected_counts(self.lattice, self.probabilities().tobytes(), self.threads)
-            self.counts = np.frombuffer(counts)
+            self.counts = np.frombuffer(counts) + self.priors
 
     def losses(self) -> Floats:
-        """Return the log-likelihood lost if each longer piece gave way to its best substitute."""
+        """Return the log-likelihood lost if each piece gave way to its best substitute."""
         scores = np.log(self.probabilities())
         substitutes = np.frombuffer(substitute_scores(self.lattice, scores.tobytes(), self.threads))
-        losses: Floats = np.maximum(self.counts, LEAST_COUNT) * (scores - substitutes)
+        losses: Floats = self.counts * (scores - substitutes)
         return losses
 
     def keep_best(self, values: Floats, count: int) -> None:
@@ -147,4 +157,4 @@ class Trainer:
         kept = np.ones(len(values), bool)
         kept[self.longer] = best(values[self.longer], count)
         self.lattice.keep(kept.tobytes())
-        self.counts = self.counts[kept]
+        self.counts, self.priors = self.counts[kept], self.priors[kept]
