@@ -166,6 +166,21 @@ def test_sentencepiece_to_tokenizer_json_and_back(model_type, options, tmp_path)
     assert processor((tmp_path / "a.model").read_bytes()).encode(TEXTS) == expected
 
 
+@pytest.mark.parametrize("byte_fallback", [False, True])
+def test_unigram_scores_that_add_exactly_convert_both_ways(byte_fallback, tmp_path):
+    proto = proto_of(trained_model("unigram", byte_fallback=byte_fallback))
+    for letter in sorted(set("<>x0123456789ABCDEF") - {piece.piece for piece in proto.pieces}):
+        proto.pieces.add(piece=letter, score=-9)
+    for piece in proto.pieces:
+        piece.score = -200 if piece.type == piece.BYTE else round(piece.score * 128) / 128
+    samples = [*TEXTS, "a<0x41>", "".join(TEXTS) * 10]
+    expected = processor(proto.SerializeToString()).encode(samples)
+    formats.write(sentencepiece_model.parse(proto.SerializeToString()), tmp_path / "a.json")
+    assert reference_ids(tmp_path / "a.json", samples) == expected
+    saved = sentencepiece_model.dump(formats.read(tmp_path / "a.json"))
+    assert processor(saved).encode(samples) == expected
+
+
 @pytest.mark.parametrize("name", ["spiece.model", "tokenizer.json"])
 def test_t5_converts_only_when_changes_are_allowed(name, tmp_path):
     spec = formats.read(hub_file(T5, name))
@@ -203,6 +218,7 @@ def pieces(model_type, **options):
         (lambda: rank_file.from_ranks(BYTES, ".", {"<a>": 256, "<b>": 256}), "a.json", "'<b>'"),
         (pieces("bpe", user_defined_symbols="<x>"), "a.json", "user-defined pieces '<x>'"),
         (pieces("bpe", treat_whitespace_as_suffix=True), "a.json", "space after the text"),
+        (pieces("unigram", byte_fallback=True), "a.json", "name of a byte piece"),
         (pieces("word"), "a.json", "unknown words"),
     ],
 )

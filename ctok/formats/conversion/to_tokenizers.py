@@ -1,5 +1,6 @@
 """To a spec that has only the parts of the tokenizers library."""
 
+import math
 from collections import Counter
 
 from msgspec.structs import replace
@@ -9,6 +10,12 @@ from ctok.formats.conversion.merges import merges_from_ranks
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers, pre_tokenizers
 from ctok.spec.models import PieceKind
 from ctok.spec.part import SPACE_MARK, Regex
+
+# sentencepiece keeps its sums within about 100,000, and below 2**17 a float32 adds multiples of
+# this step exactly.
+EXACT_SCORE_STEP = 2.0**-7
+_EXACT_SUM_ROOM = 2**17 - 100_000
+_UNKNOWN_PENALTY = 10
 
 
 def convert(spec: Spec) -> tuple[Spec, list[str]]:
@@ -78,15 +85,10 @@ def _from_sentencepiece(spec: Spec, model: models.SentencePiece, changes: list[s
         changes.append(f"tokenizers has no unused pieces, such as {some(unused)}")
 
     if model.algorithm == "unigram":
-        changes.append(
-            "tokenizers adds Unigram scores in 64 bits and sentencepiece in 32,"
-            " so of two nearly equal splits the other can win"
-        )
-        if model.byte_fallback:
-            changes.append("tokenizers matches the name of a byte piece, such as <0x41>, in text")
         scores = list(model.scores)
         for symbol, token_id in symbols.items():
             scores[token_id] = 0.1 * (len(symbol.encode()) - 1)  # what sentencepiece uses
+        changes += _unigram_differences(model, scores)
         unigram = models.Unigram(model.vocab, scores, unk_id, model.byte_fallback)
         return replace(spec, model=unigram)
 
@@ -111,6 +113,29 @@ def _from_sentencepiece(spec: Spec, model: models.SentencePiece, changes: list[s
         model.vocab, merges, unk_token, fuse_unk=True, byte_fallback=model.byte_fallback
     )
     return replace(spec, model=bpe)
+
+
+def _unigram_differences(model: models.SentencePiece, scores: list[float]) -> list[str]:
+    changes = []
+    pieces = model.pieces_of_kind(PieceKind.NORMAL, PieceKind.USER_DEFINED)
+    singles = {piece: scores[token_id] for piece, token_id in pieces.items() if len(piece) == 1}
+    worst = max((abs(scores[token_id]) for token_id in pieces.values()), default=0)
+    reach = (worst + _UNKNOWN_PENALTY) * (max(map(len, pieces), default=0) + 1)
+    if reach > _EXACT_SUM_ROOM or any(score % EXACT_SCORE_STEP for score in scores):
+        changes.append(
+            "tokenizers adds Unigram scores in 64 bits and sentencepiece in 32,"
+            " so of two nearly equal splits the other can win"
+        )
+    # An unknown character competes only with longer pieces that hold it.
+    normal = (scores[token_id] for token_id in model.pieces_of_kind(PieceKind.NORMAL).values())
+    if min(normal, default=0) != min(scores) and not singles.keys() >= set("".join(pieces)):
+        changes.append("the two libraries would give an unknown character different scores")
+    if any(
+        scores[token_id] >= sum(singles.get(letter, -math.inf) for letter in name)
+        for name, token_id in model.pieces_of_kind(PieceKind.BYTE).items()
+    ):
+        changes.append("tokenizers matches the name of a byte piece, such as <0x41>, in text")
+    return changes
 
 
 def _merges_by_score(model: models.SentencePiece, changes: list[str]) -> list[tuple[str, str]]:
