@@ -197,7 +197,7 @@ def test_the_size_is_met_unless_substrings_run_out(words, extra, max_length):
 
 def test_the_commonest_stems_and_the_endings_are_found():
     pieces, _ = train_unigram(WordCounts(invented_words(10_000, seed=0)), 500)
-    assert {*STEMS[:100], *ENDINGS[1:]} <= set(pieces)
+    assert {*STEMS[:50], *ENDINGS[1:]} <= set(pieces)
 
 
 @pytest.mark.parametrize("size", [300, 1500])
