@@ -48,13 +48,13 @@ cdef void* allocate_table(size_t size) except NULL nogil:
     cdef uintptr_t table = (<uintptr_t>memory + sizeof(void*) + alignment - 1) & ~(alignment - 1)
     if alignment == HUGE_PAGE:
         prefer_huge_pages(<void*>table, size)
-    (<void**>table)[-1] = memory
+    (<void**>table - 1)[0] = memory
     return <void*>table
 
 
 cdef void free_table(void* table) noexcept nogil:
     if table:
-        free((<void**>table)[-1])
+        free((<void**>table - 1)[0])
 
 
 cdef int arena_add_block(Arena* arena, size_t size) except -1 nogil:

@@ -49,6 +49,8 @@ cdef struct Context:
 cdef class Call:
     cdef Context context
 
+    cdef void clear(self) noexcept nogil
+
 
 cdef int check_interrupt(Context* context) except -1 nogil
 
@@ -84,9 +86,9 @@ cdef inline int add_part(
     Pieces* pieces, const Piece* piece, uint32_t start, uint32_t end, Arena* arena
 ) except -1 nogil:
     """Append part of a piece, unless it is empty."""
-    cdef Piece* part
+    cdef Piece part
     if start < end:
-        part = add_piece(pieces, arena)
-        part[0] = piece[0]
-        narrow(part, start, end)
+        part = piece[0]
+        narrow(&part, start, end)
+        add_piece(pieces, arena)[0] = part
     return 0

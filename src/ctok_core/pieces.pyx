@@ -2,7 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 
-from ctok_core.memory cimport arena_free
+from ctok_core.memory cimport arena_free, arena_reset
 from ctok_core.primitives cimport atomic_load
 
 
@@ -11,7 +11,7 @@ class Cancelled(Exception):
 
 
 cdef class Call:
-    """Owns the context of a call that runs on one thread, outside the driver."""
+    """Owns the context of one thread's part in a call."""
 
     def __cinit__(self, int special=MATCH):
         self.context.special = <Special>special
@@ -19,6 +19,9 @@ cdef class Call:
 
     def __dealloc__(self):
         arena_free(&self.context.arena)
+
+    cdef void clear(self) noexcept nogil:
+        arena_reset(&self.context.arena)
 
 
 cdef int raise_pending(bint cancelled) except -1 with gil:

@@ -5,7 +5,8 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 cdef enum:
     NO_TOKEN = -1
     ID_BITS = 21
-    MAX_IDS = (1 << ID_BITS) - 1
+    ID_MASK = (1 << ID_BITS) - 1
+    MAX_IDS = ID_MASK - 1  # the two highest numbers serve as marks
 
 
 cdef struct Spelling:

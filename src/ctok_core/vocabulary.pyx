@@ -167,8 +167,8 @@ cdef class Vocabulary:
         """Return the slot that holds this token, or the empty one where it belongs."""
         cdef uint32_t at = hashed & self.slot_mask, token
         while self.slots[at]:
-            if self.slots[at] & ~MAX_IDS == fingerprint(hashed):
-                token = (self.slots[at] & MAX_IDS) - 1
+            if self.slots[at] & ~ID_MASK == fingerprint(hashed):
+                token = (self.slots[at] & ID_MASK) - 1
                 if self.size_of(token) == size and memcmp(self.text_of(token), text, size) == 0:
                     break
             at = (at + 1) & self.slot_mask
@@ -177,7 +177,7 @@ cdef class Vocabulary:
     cdef int32_t find(self, const uint8_t* text, size_t size) noexcept nogil:
         if size > MAX_TOKEN_SIZE:
             return NO_TOKEN
-        return <int32_t>(self.slot_of(text, size, hash_bytes(text, size, seed))[0] & MAX_IDS) - 1
+        return <int32_t>(self.slot_of(text, size, hash_bytes(text, size, seed))[0] & ID_MASK) - 1
 
     cdef int32_t find_str(self, object text) except -2:
         cdef Py_ssize_t size = 0

@@ -1,0 +1,114 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.string cimport memcpy
+
+from ctok_core.memory cimport Arena
+from ctok_core.primitives cimport load64
+
+
+cdef enum:
+    SHORT_KEY = 15  # bytes that an entry holds itself
+    INLINE = 4  # numbers that a value holds itself
+    SPILLED = 0xFF
+
+
+cdef struct Value:
+    # Up to four numbers, the last below 2^24, with their count in the top byte. If that byte is
+    # SPILLED, `low` points to the numbers, which are padded, and `high` has their count.
+    uint64_t low
+    uint64_t high
+
+
+cdef struct Entry:
+    uint64_t head  # a short key's first bytes, or a long key's hash
+    uint64_t tail  # the other bytes, the size and the tag; written last, and 0 until then
+    Value value
+
+
+cdef struct Table:
+    Entry* entries  # two in each cache line
+    int shift  # from a hash to a line
+    uint64_t seed
+    size_t size  # in entries
+    uint8_t* store  # spilled numbers, each followed by its key if that is long
+    size_t store_size
+    uint64_t used  # entries
+    uint64_t store_used
+    uint64_t users
+    uint64_t replacing  # a lock
+
+
+cdef struct Query:
+    const uint8_t* text  # padded
+    uint32_t size
+    uint8_t tag  # below 16; results for one text with different tags are kept apart
+    bint cached  # whether it is worth keeping
+    Value* value  # where the result goes
+    uint64_t head, tail, hash
+    const Value* twin  # the result of an equal query
+
+
+cdef struct Misses:
+    Query** items  # each distinct query that the cache cannot answer
+    size_t count
+    Query** repeats  # the others
+    size_t repeat_count
+
+
+@cython.final
+cdef class Cache:
+    cdef uint64_t current  # a Table*, or 0 before the first use
+    cdef uint64_t guard
+
+    cdef Table* refresh(self, Table** held) except NULL nogil
+    cdef int replace(self, Table* old) except -1 nogil
+
+
+cdef void release(Table* table) noexcept nogil
+cdef size_t look_up_chunks(
+    const Table* table,
+    const uint8_t* text,
+    const uint32_t* cuts,
+    size_t count,
+    uint64_t tag,
+    Value* values,
+    uint32_t* missed,
+) noexcept nogil
+cdef int recall(
+    const Table* table, Query* queries, size_t count, Misses* misses, Arena* arena
+) except -1 nogil
+cdef void remember(Table* table, const Misses* misses) noexcept nogil
+
+
+cdef inline Value spilled(const uint32_t* numbers, size_t count) noexcept nogil:
+    return Value(<uintptr_t>numbers, <uint64_t>SPILLED << 56 | count)
+
+
+cdef inline Value value_of(const uint32_t* numbers, size_t count) noexcept nogil:
+    """Wrap padded numbers, which must outlive the value if there are more than four."""
+    if count > INLINE:
+        return spilled(numbers, count)
+    return Value(load64(numbers), load64(numbers + 2) << 8 >> 8 | <uint64_t>count << 56)
+
+
+cdef inline bint is_spilled(const Value* value) noexcept nogil:
+    return value.high >> 56 == SPILLED
+
+
+cdef inline size_t count_of(const Value* value) noexcept nogil:
+    return value.high << 8 >> 8 if is_spilled(value) else value.high >> 56
+
+
+cdef inline uint32_t* unpack(const Value* value, uint32_t* out) noexcept nogil:
+    """Write the numbers to padded memory, and return their end."""
+    cdef size_t count = value.high >> 56
+    cdef uint64_t high = value.high << 8 >> 8
+    if count != SPILLED:
+        memcpy(out, &value.low, 8)
+        memcpy(out + 2, &high, 8)
+        return out + count
+    if high <= 16:  # a fixed size spares a call
+        memcpy(out, <void*><uintptr_t>value.low, 64)
+    else:
+        memcpy(out, <void*><uintptr_t>value.low, high * sizeof(uint32_t))
+    return out + high

@@ -1,0 +1,151 @@
+"""Finds the places where raw text can be cut, so that the chunks between are encoded apart.
+
+Characters fall into at most 16 classes, and a table says between which two classes a cut is
+safe: always, or if a character of certain classes follows. Python derives both from the pipeline.
+"""
+
+import os
+
+cimport cython
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from ctok_core.memory cimport arena_take
+from ctok_core.primitives cimport Kernels, list_kernels, load32, load64
+from ctok_core.text cimport UTF8, unit_at
+from ctok_core.utf8 cimport read_char
+
+
+cdef enum:
+    NOT_FIRST = 0x80  # marks the class of a character's last byte
+
+cdef Kernels[3] available
+cdef int available_count = list_kernels(available)
+cdef Kernels* kernels = &available[available_count - 1]
+
+cdef uint32_t[256][8] set_bits
+cdef uint8_t[256] bit_counts
+cdef unsigned byte, bit
+for byte in range(256):
+    for bit in range(8):
+        if byte >> bit & 1:
+            set_bits[byte][bit_counts[byte]] = bit
+            bit_counts[byte] += 1
+
+
+def instruction_sets():
+    """Return the names of the vector code that this CPU can run, fastest last."""
+    return [available[i].name.decode() for i in range(available_count)]
+
+
+def instruction_set():
+    return kernels.name.decode()
+
+
+def use_instruction_set(str name):
+    global kernels
+    names = instruction_sets()
+    if name not in names:
+        raise ValueError(f"CTOK_SIMD is {name!r}, but this CPU runs only {', '.join(names)}")
+    kernels = &available[<int>names.index(name)]
+
+
+use_instruction_set(os.environ.get("CTOK_SIMD") or instruction_set())
+
+
+cdef size_t list_bits(const uint8_t* bits, size_t count, uint32_t* positions) noexcept nogil:
+    """Write the positions of the set bits among `count` bytes of bits, and return how many."""
+    cdef uint32_t[8] found
+    cdef uint32_t* end = positions
+    cdef size_t i
+    cdef int k
+    for i in range(count):
+        memcpy(found, set_bits[bits[i]], sizeof(found))
+        for k in range(8):
+            found[k] += <uint32_t>(8 * i)
+        memcpy(end, found, sizeof(found))
+        end += bit_counts[bits[i]]
+    return end - positions
+
+
+cdef inline bint all_ascii(const uint8_t* text, size_t size) noexcept nogil:
+    cdef uint64_t seen = 0
+    cdef size_t i
+    for i in range(size // 8):
+        seen |= load64(text + 8 * i)
+    return not seen & 0x8080808080808080ULL
+
+
+@cython.final
+cdef class Cutter:
+    """`pairs` has the layout of ctok_pairs. Class 0 is that of the planes above the first."""
+
+    def __cinit__(self, CharTable classes not None, bytes pairs not None):
+        cdef uint32_t code
+        if len(pairs) != sizeof(PairTable):
+            raise ValueError(f"a table of pairs has {sizeof(PairTable)} bytes")
+        memcpy(&self.pairs, <const char*>pairs, sizeof(PairTable))
+        self.classes = classes
+        for code in range(128):
+            self.ascii_classes[code] = classes.get(code) & 15
+
+    cdef uint8_t* mark_cuts(
+        self, const uint8_t* text, size_t size, bint is_ascii, Arena* arena
+    ) except NULL nogil:
+        """Return a bit for each byte that a cut may precede. Those at both edges mean nothing.
+
+        The text is padded with ASCII up to a multiple of 32 bytes.
+        """
+        size = (size + 31) & ~<size_t>31
+        cdef uint8_t* classes = <uint8_t*>arena_take(arena, size + 32) + 32
+        cdef uint8_t* bits = <uint8_t*>arena_take(arena, size // 8)
+        cdef uint32_t* leads
+        (classes - 1)[0] = classes[size] = 0
+        kernels.look_up(self.ascii_classes, text, size, classes)
+        if not is_ascii and not all_ascii(text, size):
+            leads = <uint32_t*>arena_take(arena, size // 2 * sizeof(uint32_t))
+            kernels.at_least(0xC0, text, size, bits)
+            self.classify_non_ascii(text, leads, list_bits(bits, size // 8, leads), classes)
+        kernels.pair_bits(&self.pairs, classes, size, bits)
+        return bits
+
+    cdef void classify_non_ascii(
+        self, const uint8_t* text, const uint32_t* leads, size_t count, uint8_t* classes
+    ) noexcept nogil:
+        """Give the first and last byte of each character its class, without hard branches."""
+        cdef const unsigned short* class_of = self.classes.basic
+        cdef uint32_t at, head, code, is_long
+        cdef uint8_t found
+        cdef size_t i
+        for i in range(count):
+            at = leads[i]
+            head = load32(text + at)
+            if head & 0xF0 == 0xF0:
+                classes[at] = 0
+                continue
+            is_long = head >> 5 & 1
+            code = (head & 0x1F) << 12 | head >> 2 & 0xFC0 | head >> 16 & 0x3F
+            found = class_of[code >> (6 - 6 * is_long)] & 15
+            classes[at] = found
+            classes[at + 1 + is_long] = found | NOT_FIRST
+
+    cdef size_t cut_from(self, const Text* text, size_t at) noexcept nogil:
+        """Return the first position after `at` where a cut is always safe, or the text's end."""
+        cdef const uint8_t* always = <const uint8_t*>&self.pairs
+        cdef const uint8_t* raw = <const uint8_t*>text.data
+        cdef int before = -1, after
+        cdef uint32_t code = 0, width
+        while at < text.length:
+            code, width = unit_at(text, at), 1
+            if text.form == UTF8 and code >= 0x80:
+                # Trust only the characters that lie whole inside the text, valid or not.
+                if code < 0xC0 or at + 4 > text.length:
+                    code = 0xD800
+                else:
+                    width = read_char(raw + at, &code)
+            after = -1 if code >> 11 == 0xD800 >> 11 else self.classes.get(code) & 15
+            if before >= 0 and after >= 0 and always[after // 8 * 16 + before] >> after % 8 & 1:
+                return at
+            before = after
+            at += width
+        return text.length

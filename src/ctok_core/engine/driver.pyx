@@ -1,0 +1,247 @@
+"""The one loop that encodes text, for every model and every kind of call.
+
+For each window of text: cut it into chunks, look them all up, send those not found through the
+pipeline, and write the results out in order.
+"""
+
+cimport cython
+from libc.string cimport memcpy
+
+from ctok_core.engine.cache cimport (
+    INLINE,
+    SHORT_KEY,
+    Misses,
+    Query,
+    Table,
+    count_of,
+    is_spilled,
+    look_up_chunks,
+    recall,
+    remember,
+    unpack,
+)
+from ctok_core.engine.pipeline cimport ALIGNED, LONGEST_CACHED, NO_ID, STARTS_TEXT
+from ctok_core.engine.window cimport WINDOW_UNITS, Reader, read_window
+from ctok_core.engine.workspace cimport RECORD, Record, room_for
+from ctok_core.memory cimport arena_take
+from ctok_core.models.unigram cimport Unigram
+from ctok_core.pieces cimport account
+from ctok_core.text cimport UCS2, UCS4, is_surrogate_pair
+from ctok_core.utf8 cimport count_chars
+
+
+cdef enum:
+    UNITS_PER_TOKEN = 6  # a generous guess, for how much to read when a row has a limit
+    FIRST_CJK_LEAD = 0xE3
+
+
+cdef inline void ask(Query* query, const Window* window, size_t chunk, uint8_t tag) noexcept nogil:
+    cdef const uint8_t* text = window.text + window.cuts[chunk]
+    cdef uint32_t size = window.cuts[chunk + 1] - window.cuts[chunk]
+    query.text, query.size, query.tag = text, size, tag
+    # Scripts without spaces make long chunks that hardly ever come again.
+    query.cached = size <= SHORT_KEY or (
+        size <= LONGEST_CACHED and (size <= 21 or text[size - 3] < FIRST_CJK_LEAD)
+    )
+
+
+cdef inline int write_fixed(Output* output, Ids ids) except -1 nogil:
+    if ids.count:
+        memcpy(room_for(output, ids.count), ids.items, ids.count * sizeof(uint32_t))
+        output.count += ids.count
+    return 0
+
+
+cdef int write_ids(Output* output, const Value* values, size_t count) except -1 nogil:
+    cdef uint32_t* out = room_for(output, INLINE * count)
+    cdef size_t i
+    for i in range(count):
+        if is_spilled(values + i):
+            output.count = out - output.items
+            out = room_for(output, count_of(values + i) + INLINE * (count - i))
+        out = unpack(values + i, out)
+    output.count = out - output.items
+    return 0
+
+
+cdef inline void place_records(
+    Output* output, size_t first, const Window* window, size_t chunk, Row* row
+) noexcept nogil:
+    """Make the records of one chunk, which lie from `first` on, count from the row's start."""
+    cdef Record* record = <Record*>(output.items + first)
+    cdef Record* kept = record
+    cdef Record* end = <Record*>(output.items + output.count)
+    cdef uint32_t size = window.cuts[chunk + 1] - window.cuts[chunk], words = row.words
+    while record < end:
+        row.words = words + record.word
+        kept[0] = Record(
+            record.start + row.characters, record.end + row.characters, row.words - 1, record.id
+        )
+        kept += record.id != NO_ID
+        record += 1
+    output.count = <uint32_t*>kept - output.items
+    row.characters += size if window.is_ascii else count_chars(window.text + window.cuts[chunk], size)
+
+
+cdef int write_records(
+    Output* output, const Window* window, const Value* values, size_t first, size_t end, Row* row
+) except -1 nogil:
+    cdef size_t chunk, start
+    for chunk in range(first, end):
+        start = output.count
+        output.count = unpack(values + chunk, room_for(output, count_of(values + chunk))) - output.items
+        place_records(output, start, window, chunk, row)
+    return 0
+
+
+cdef void count_surrogates(const Text* text, Record* records, size_t count) noexcept nogil:
+    """Offsets count a surrogate pair as one character, but a str has two. Put that right."""
+    cdef size_t i, side, unit
+    cdef uint32_t characters
+    cdef uint32_t* offset
+    for side in range(2):
+        unit = characters = 0
+        for i in range(count):
+            offset = &records[i].end if side else &records[i].start
+            while characters > offset[0]:
+                unit -= 2 if unit >= 2 and is_surrogate_pair(text, unit - 2) else 1
+                characters -= 1
+            while characters < offset[0] and unit < text.length:
+                unit += 1 + is_surrogate_pair(text, unit)
+                characters += 1
+            offset[0] = unit
+
+
+@cython.final
+cdef class Driver:
+    def __cinit__(self, Pipeline pipeline not None, Cutter cutter not None):
+        self.pipeline, self.cutter, self.cache = pipeline, cutter, Cache()
+
+    cdef int encode(
+        self, Workspace space, const Request* request, const Text* texts, size_t count, int64_t* ends
+    ) except -1 nogil:
+        """Add each text's results to the workspace's output, and note in `ends` where they end."""
+        cdef Output* output = &space.output
+        cdef Reader reader = Reader(texts, count, 0, 0, WINDOW_UNITS)
+        cdef Window window
+        cdef Row row = Row(0, 0, 0, 0)
+        cdef Value* values = NULL
+        cdef uint8_t tag = request.special | (ALIGNED if request.aligned else 0)
+        cdef size_t limit = request.limit * (RECORD if request.aligned else 1)
+        cdef size_t i, index, first, end
+        cdef bint begins, finished, carries = self.pipeline.carries_score
+        space.context.special = request.special
+        if limit:
+            reader.row_units = min(request.limit, <size_t>WINDOW_UNITS) * UNITS_PER_TOKEN + 32
+        while reader.row < count:
+            index = reader.row
+            read_window(&reader, &window, self.cutter, &space.context.arena)
+            if not (carries and request.aligned):
+                values = self.find_values(space, &window, tag, window.continues or request.continues)
+            for i in range(window.row_count):
+                first, end = window.row_chunks[i], window.row_chunks[i + 1]
+                begins = i or not window.continues
+                if begins:
+                    write_fixed(output, request.before)
+                    row = Row(output.count, 0, 0, 0)
+                if carries:
+                    self.write_scored(space, &window, values, first, end, tag | STARTS_TEXT * begins, &row)
+                elif request.aligned:
+                    write_records(output, &window, values, first, end, &row)
+                else:
+                    write_ids(output, values + first, end - first)
+                finished = i + 1 < window.row_count or not window.unfinished
+                if limit and output.count - row.first >= limit:
+                    output.count = row.first + limit
+                    if not finished:
+                        reader.row, reader.at, finished = reader.row + 1, 0, True
+                if not finished:
+                    break
+                if request.aligned and texts[index].form in (UCS2, UCS4) and row.characters != texts[index].length:
+                    count_surrogates(texts + index, <Record*>(output.items + row.first), (output.count - row.first) // RECORD)
+                write_fixed(output, request.after)
+                ends[index] = output.discarded + output.count
+                index += 1
+            if request.only_count:
+                output.discarded += output.count
+                output.count = 0
+            account(&space.context, window.cuts[window.chunk_count] + window.row_count)
+        return 0
+
+    cdef Value* find_values(
+        self, Workspace space, const Window* window, uint8_t tag, bint continues
+    ) except NULL nogil:
+        """Return the result of each of the window's chunks."""
+        cdef Table* table = self.cache.refresh(&space.table)
+        cdef size_t i, first, start_count = 0, count = window.chunk_count
+        cdef Value* values = <Value*>arena_take(&space.context.arena, count * sizeof(Value))
+        cdef uint32_t* missed = <uint32_t*>arena_take(&space.context.arena, count * sizeof(uint32_t))
+        cdef size_t missed_count = look_up_chunks(
+            table, window.text, window.cuts, count, tag, values, missed
+        )
+        if self.pipeline.starts_matter:
+            start_count = window.row_count
+        if not missed_count + start_count:
+            return values
+
+        cdef Query* queries = <Query*>arena_take(
+            &space.context.arena, (missed_count + start_count) * sizeof(Query)
+        )
+        cdef Query* query = queries
+        cdef size_t row = continues
+        cdef Misses misses
+        # Merge in the first chunk of each row, whose value above was that of a later chunk.
+        missed[missed_count] = count
+        i = 0
+        while i < missed_count or row < start_count:
+            if row < start_count and window.row_chunks[row] <= missed[i]:
+                first = window.row_chunks[row]
+                row += 1
+                if first == window.row_chunks[row]:
+                    continue
+                ask(query, window, first, tag | STARTS_TEXT)
+                i += first == missed[i]
+            else:
+                first = missed[i]
+                ask(query, window, first, tag)
+                i += 1
+            query.value = values + first
+            query += 1
+        recall(table, queries, query - queries, &misses, &space.context.arena)
+        if misses.count:
+            self.pipeline.resolve(space, &misses, tag & ALIGNED)
+            remember(table, &misses)
+        return values
+
+    cdef int write_scored(
+        self,
+        Workspace space,
+        const Window* window,
+        const Value* values,
+        size_t first,
+        size_t end,
+        uint8_t tag,
+        Row* row,
+    ) except -1 nogil:
+        """Write chunks of a Unigram model whose score runs on through the whole text."""
+        cdef Output* output = &space.output
+        cdef double score = row.score
+        cdef Query query
+        cdef uint32_t* ids
+        cdef size_t chunk, count
+        for chunk in range(first, end):
+            if not tag & ALIGNED and (<Unigram>self.pipeline.model).can_trust_at(score):
+                ids = room_for(output, count_of(values + chunk))
+                count = unpack(values + chunk, ids) - ids
+                if not count or ids[0] != NO_ID:
+                    score = (<Unigram>self.pipeline.model).score_after(score, ids, count)
+                    output.count += count
+                    continue
+            count, row.score = output.count, score
+            ask(&query, window, chunk, tag if chunk == first else tag & ~STARTS_TEXT)
+            self.pipeline.encode_after(space, &query, &row.score, output)
+            score = row.score
+            if tag & ALIGNED:
+                place_records(output, count, window, chunk, row)
+        row.score = score
+        return 0

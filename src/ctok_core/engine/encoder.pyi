@@ -1,0 +1,45 @@
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from ctok_core.engine.driver import Driver
+from ctok_core.engine.rows import IdObjects, Rows, Texts
+
+_Special = Literal["match", "text", "error"]
+
+def special_mode(special: _Special) -> int: ...
+
+class Encoder:
+    @property
+    def _driver(self) -> Driver: ...
+    @property
+    def _ints(self) -> IdObjects[int]: ...
+    def _start(
+        self,
+        driver: Driver,
+        size: int,
+        spell: Callable[[int], str | None],
+        before: Iterable[int],
+        after: Iterable[int],
+        special: _Special,
+    ) -> None: ...
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        special: _Special | None = None,
+    ) -> list[int]: ...
+    def count(
+        self, text: str, *, add_special_tokens: bool = True, special: _Special | None = None
+    ) -> int: ...
+    def _spell(self, text: str, special: _Special | None) -> list[str | None]: ...
+    def _encode_rows(
+        self,
+        texts: Texts,
+        add_special_tokens: bool = False,
+        special: _Special | None = None,
+        threads: int | None = None,
+        limit: int = 0,
+        aligned: bool = False,
+    ) -> Rows: ...

@@ -1,0 +1,165 @@
+"""The calls that Python makes. They are compiled methods, since short texts cost mostly the call."""
+
+from array import array
+
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
+from libc.string cimport memcpy
+
+from ctok_core.engine.batch cimport SHARED_UNITS, encode_shared
+from ctok_core.engine.driver cimport Ids
+from ctok_core.engine.pool cimport thread_count
+from ctok_core.memory cimport reallocate
+from ctok_core.pieces cimport ERROR, MATCH, TEXT, Special
+from ctok_core.primitives cimport atomic_store, atomic_swap_if
+from ctok_core.text cimport Text, view_str
+
+from ctok_core.stages.added_tokens import SpecialTokenFound
+
+
+cdef enum:
+    # Getting the GIL back can take milliseconds, so work of a few microseconds keeps it.
+    UNITS_WITH_GIL = 2048
+
+
+cpdef Special special_mode(object special) except *:
+    if special == "match":
+        return MATCH
+    if special == "text":
+        return TEXT
+    if special == "error":
+        return ERROR
+    raise ValueError(f"special is {special!r}; it must be 'match', 'text' or 'error'")
+
+
+cdef Ids ids_in(bytes packed):
+    return Ids(<const uint32_t*><const char*>packed, len(packed) // sizeof(uint32_t))
+
+
+cdef class Encoder:
+    """The compiled base of ctok.Tokenizer."""
+
+    def _start(self, Driver driver not None, size_t size, spell, before, after, special):
+        """Take a driver of ids below `size`, their spelling, and the ids around a single text."""
+        if self._driver is not None:
+            raise TypeError("a tokenizer is immutable; make a new one")
+        self._ints, self.spellings = IdObjects(size, int), IdObjects(size, spell)
+        self.before, self.after = array("I", before).tobytes(), array("I", after).tobytes()
+        self.default_request.special = special_mode(special)
+        self.default_request.before = ids_in(self.before)
+        self.default_request.after = ids_in(self.after)
+        self.space = Workspace()
+        self._driver = driver
+
+    cdef Request request(self, bint add_special_tokens, object special) except *:
+        cdef Request request = self.default_request
+        if self._driver is None:
+            raise TypeError("the tokenizer was never initialised")
+        if special is not None:
+            request.special = special_mode(special)
+        if not add_special_tokens:
+            request.before.count = request.after.count = 0
+        return request
+
+    cdef Workspace borrow(self):
+        return self.space if atomic_swap_if(&self.space_in_use, 0, 1) else Workspace()
+
+    cdef void give_back(self, Workspace space) noexcept:
+        if space is self.space:
+            space.shrink()
+            atomic_store(&self.space_in_use, 0)
+
+    cdef object encode_one(self, object text, const Request* request, IdObjects objects):
+        """Return the objects of a text's ids, or without `objects` their number."""
+        if not isinstance(text, str):
+            raise TypeError(
+                f"the text is {type(text).__name__}, not str; for several texts use encode_batch"
+            )
+        cdef Text view = view_str(<str>text)
+        cdef Workspace space = self.borrow()
+        cdef const uint32_t* ids
+        cdef int64_t count = 0
+        cdef Rows rows
+        try:
+            if view.length >= 2 * SHARED_UNITS:
+                rows = encode_shared(self._driver, space, request, &view, 1, view.length, thread_count(None))
+                ids, count = rows.items, rows.starts[1]
+            else:
+                if view.length <= UNITS_WITH_GIL:
+                    self._driver.encode(space, request, &view, 1, &count)
+                else:
+                    with nogil:
+                        self._driver.encode(space, request, &view, 1, &count)
+                ids = space.output.items
+            return count if objects is None else objects.list_of(ids, count)
+        except SpecialTokenFound as error:
+            raise self._special_token_error(error.args[0], [text]) from None
+        finally:
+            self.give_back(space)
+
+    cdef Rows encode_many(self, Texts texts, const Request* request, object threads):
+        cdef Workspace space = self.borrow()
+        cdef Rows rows
+        try:
+            if texts.units >= SHARED_UNITS:
+                return encode_shared(
+                    self._driver, space, request, texts.items, texts.count, texts.units, thread_count(threads)
+                )
+            if threads is not None:
+                thread_count(threads)  # a bad value is an error whatever the size
+            rows = Rows(texts.count)
+            if texts.units <= UNITS_WITH_GIL:
+                self._driver.encode(space, request, texts.items, texts.count, rows.starts + 1)
+            else:
+                with nogil:
+                    self._driver.encode(space, request, texts.items, texts.count, rows.starts + 1)
+            rows.items = <uint32_t*>reallocate(NULL, space.output.count, sizeof(uint32_t))
+            if space.output.count:
+                memcpy(rows.items, space.output.items, space.output.count * sizeof(uint32_t))
+            return rows
+        except SpecialTokenFound as error:
+            raise self._special_token_error(error.args[0], texts.owner) from None
+        finally:
+            self.give_back(space)
+
+    def encode(self, text, pair=None, *, bint add_special_tokens=True, special=None):
+        """Return the ids of a text, or of a pair of texts.
+
+        `add_special_tokens` applies the model's template. `special` says what the spelling of a
+        special token becomes: "match" its id, "text" ordinary tokens, "error" a ValueError.
+        """
+        cdef Request request = self.request(add_special_tokens and pair is None, special)
+        ids = self.encode_one(text, &request, self._ints)
+        if pair is None:
+            return ids
+        return self._join_pair(ids, self.encode_one(pair, &request, self._ints), add_special_tokens)
+
+    def count(self, text, *, bint add_special_tokens=True, special=None):
+        """Return `len(encode(text))`, without building the list."""
+        cdef Request request = self.request(add_special_tokens, special)
+        request.only_count = True
+        return self.encode_one(text, &request, None)
+
+    def _spell(self, text, special):
+        cdef Request request = self.request(False, special)
+        return self.encode_one(text, &request, self.spellings)
+
+    def _encode_rows(
+        self,
+        Texts texts not None,
+        bint add_special_tokens=False,
+        special=None,
+        threads=None,
+        size_t limit=0,
+        bint aligned=False,
+    ):
+        """Return each text's ids, or if `aligned` its (start, end, word, id) without a template.
+
+        A `limit` keeps only that many tokens of each text, and stops reading there.
+        """
+        cdef Request request = self.request(add_special_tokens and not aligned, special)
+        cdef size_t i
+        request.limit, request.aligned = min(limit, <size_t>1 << 48), aligned
+        for i in range(texts.count if aligned else 0):
+            if texts.items[i].length > UINT32_MAX:
+                raise ValueError(f"text {i} is too long for offsets, which end at {UINT32_MAX:,}")
+        return self.encode_many(texts, &request, threads)

@@ -1,0 +1,270 @@
+"""Encodes the chunks that the cache does not know: all of them through the stages, then the model.
+
+Long words are first cut into fragments where the model allows it. Fragments, and the words of a
+chunk that has several, repeat far more often than their chunks, so they are cached as well.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t
+
+from ctok_core.engine.cache cimport SHORT_KEY, Value, count_of, recall, remember, unpack, value_of
+from ctok_core.engine.workspace cimport RECORD, Record, room_for
+from ctok_core.memory cimport Arena, arena_reset, arena_take
+from ctok_core.models.model cimport Token, Word
+from ctok_core.models.unigram cimport Unigram
+from ctok_core.pieces cimport TEXT, Span, account
+from ctok_core.stages.chain cimport add_spans
+from ctok_core.utf8 cimport char_size
+from ctok_core.vocabulary cimport NO_TOKEN
+
+
+cdef enum:
+    BATCH = 256  # fragments
+
+
+cdef inline int make_piece(
+    const Query* chunk, uint32_t index, Piece* piece, Context* context
+) except -1 nogil:
+    piece[0] = Piece(chunk.text, NULL, chunk.size, index, NO_TOKEN, 0, True)
+    if chunk.tag & STARTS_TEXT:
+        piece.origin, piece.continues = char_size(chunk.text[0]), False
+    return add_spans(piece, context) if chunk.tag & ALIGNED else 0
+
+
+cdef inline void swap_arenas(Workspace space) noexcept nogil:
+    """Switch to scratch memory that can be reset while the pieces live on, or back."""
+    cdef Arena other = space.spare_arena
+    space.spare_arena = space.context.arena
+    space.context.arena = other
+
+
+cdef inline void copy_ids(const Word* word, uint32_t* ids) noexcept nogil:
+    cdef uint32_t i
+    for i in range(word.count):
+        ids[i] = word.tokens[i].id
+
+
+cdef int add_records(
+    Output* output, const Word* word, const Span* spans, uint32_t number
+) except -1 nogil:
+    cdef Record* records = <Record*>room_for(output, RECORD * (<size_t>word.count + 1))
+    cdef const Token* token
+    cdef uint32_t i
+    records[0] = Record(0, 0, number, NO_ID)
+    for i in range(word.count):
+        token = word.tokens + i
+        records[i] = Record(spans[token.start].start, spans[token.end - 1].end, number, token.id)
+    output.count += RECORD * <size_t>max(word.count, 1)
+    return 0
+
+
+cdef inline Word known_word(const Piece* piece, int32_t id, Token* token) noexcept nogil:
+    token[0] = Token(id, 0, piece.size)
+    return Word(piece.text, piece.size, 1, token, False)
+
+
+@cython.final
+cdef class Pipeline:
+    """`has_words` says that some stage splits the text, so that no word spans two chunks.
+
+    `starts_matter` says that the first chunk of a text may encode otherwise than a later one.
+    """
+
+    def __cinit__(self, Chain stages not None, Model model not None, bint has_words, bint starts_matter):
+        self.stages, self.model = stages, model
+        self.has_words, self.starts_matter = has_words, starts_matter or not has_words
+        self.carries_score = isinstance(model, Unigram) and model.carries_score
+
+    cdef int resolve(self, Workspace space, const Misses* misses, bint aligned) except -1 nogil:
+        """Work out the value of each chunk. The values last until the next call."""
+        cdef Context* context = &space.context
+        cdef size_t i, start = 0, count = misses.count
+        cdef Pieces pieces = Pieces(<Piece*>arena_take(&context.arena, count * sizeof(Piece)), 0, count)
+        cdef Progress progress = Progress(<size_t*>arena_take(&context.arena, count * 8), 0, 0)
+        cdef const Query* chunk
+        cdef const uint32_t* ids
+        cdef uint32_t[4] delicate = [NO_ID, 0, 0, 0]
+        for i in range(count):
+            progress.ends[i] = 0
+            if misses.items[i].cached or not self.carries_score:
+                make_piece(misses.items[i], i, pieces.items + pieces.count, context)
+                pieces.count += 1
+        self.stages.apply(&pieces, context)
+        space.fresh.count = 0
+        room_for(&space.fresh, 0)
+        self.encode_pieces(space, &pieces, &progress, aligned)
+        for i in range(count):
+            chunk, ids = misses.items[i], space.fresh.items + start
+            progress.ends[i] = max(progress.ends[i], start)
+            chunk.value[0] = value_of(ids, progress.ends[i] - start)
+            if self.carries_score and (not chunk.cached or has_no_id(ids, progress.ends[i] - start)):
+                chunk.value[0] = value_of(delicate, 1)
+            start = progress.ends[i]
+        return 0
+
+    cdef int encode_pieces(
+        self, Workspace space, const Pieces* pieces, Progress* progress, bint aligned
+    ) except -1 nogil:
+        cdef Fragment[BATCH] batch
+        cdef const Piece* piece
+        cdef uint32_t* ends
+        cdef uint32_t whole_end, start, size, longest = 0
+        cdef size_t i, k, count = 0, parts
+        cdef int32_t token
+        cdef bint shortcuts = self.model.has_shortcuts, alone
+        if shortcuts:
+            for i in range(pieces.count):
+                longest = max(longest, pieces.items[i].size)
+        cdef uint32_t* fragment_ends = <uint32_t*>arena_take(&space.context.arena, <size_t>4 * longest)
+        for i in range(pieces.count):
+            piece = pieces.items + i
+            token, whole_end, ends, parts = piece.token, piece.size, &whole_end, 1
+            if shortcuts and token == NO_TOKEN:
+                token = self.model.whole_word(piece.text, piece.size, &space.context)
+                if token == NO_TOKEN and piece.size > SHORT_KEY:
+                    ends = fragment_ends
+                    parts = self.model.fragment(piece.text, piece.size, ends)
+            alone = (
+                (parts == 1)
+                & (i == 0 or (piece - 1).chunk != piece.chunk)
+                & (i + 1 == pieces.count or (piece + 1).chunk != piece.chunk)
+            )
+            start = 0
+            for k in range(parts):
+                size = ends[k] - start
+                batch[count] = Fragment(piece, start, size, token, (size <= LONGEST_CACHED) & ~alone)
+                start = ends[k]
+                count += 1
+                if count == BATCH or (k + 1 == parts and i + 1 == pieces.count):
+                    swap_arenas(space)
+                    arena_reset(&space.context.arena)
+                    if aligned:
+                        self.write_records(space, batch, count, progress)
+                    else:
+                        self.write_ids(space, batch, count, progress)
+                    swap_arenas(space)
+                    account(&space.context, 8 * count)
+                    count = 0
+        return 0
+
+    cdef int write_ids(
+        self, Workspace space, const Fragment* fragments, size_t count, Progress* progress
+    ) except -1 nogil:
+        cdef Context* context = &space.context
+        cdef Value[BATCH] values
+        cdef Query* queries = <Query*>arena_take(&context.arena, count * sizeof(Query))
+        cdef Query* query = queries
+        cdef const Fragment* fragment
+        cdef uint8_t tag = FRAGMENT | (STARTS_TEXT if context.special == TEXT else 0)
+        cdef size_t i, total = 0
+        cdef Misses misses
+        for i in range(count):
+            fragment = fragments + i
+            if fragment.token != NO_TOKEN:
+                # An added token restarts a running score, which only the exact way can do.
+                values[i].low = NO_ID if self.carries_score else fragment.token
+                values[i].high = 1ULL << 56
+                continue
+            query.text, query.size = fragment.piece.text + fragment.start, fragment.size
+            query.tag, query.cached, query.value = tag, fragment.cached, values + i
+            query += 1
+        recall(space.table, queries, query - queries, &misses, &context.arena)
+
+        cdef Word* words = <Word*>arena_take(&context.arena, misses.count * sizeof(Word))
+        for i in range(misses.count):
+            words[i] = Word(misses.items[i].text, misses.items[i].size, 0, NULL, False)
+        self.model.encode(words, misses.count, context)
+        for i in range(misses.count):
+            total += words[i].count
+        cdef uint32_t* ids = <uint32_t*>arena_take(&context.arena, total * sizeof(uint32_t))
+        for i in range(misses.count):
+            copy_ids(words + i, ids)
+            if words[i].delicate:
+                ids[0] = NO_ID
+            misses.items[i].value[0] = value_of(ids, words[i].count)
+            ids += words[i].count
+        remember(space.table, &misses)
+
+        total = 0
+        for i in range(count):
+            total += count_of(values + i)
+        ids = room_for(&space.fresh, total)
+        for i in range(count):
+            ids = unpack(values + i, ids)
+            progress.ends[fragments[i].piece.chunk] = ids - space.fresh.items
+        space.fresh.count += total
+        return 0
+
+    cdef uint32_t count_word(self, const Piece* piece, Progress* progress) noexcept nogil:
+        """Return how many words have begun in the piece's chunk, counting its own."""
+        if piece.chunk != progress.chunk:
+            progress.chunk, progress.words = piece.chunk, 0
+        progress.words += self.has_words or piece.token != NO_TOKEN or not piece.continues
+        return progress.words
+
+    cdef int write_records(
+        self, Workspace space, const Fragment* fragments, size_t count, Progress* progress
+    ) except -1 nogil:
+        cdef Word* words = <Word*>arena_take(&space.context.arena, count * sizeof(Word))
+        cdef Word* word = words
+        cdef const Piece* piece
+        cdef Word known
+        cdef Token token
+        cdef size_t i
+        for i in range(count):
+            if fragments[i].token == NO_TOKEN:
+                word[0] = Word(fragments[i].piece.text + fragments[i].start, fragments[i].size, 0, NULL, False)
+                word += 1
+        self.model.encode(words, word - words, &space.context)
+        word = words
+        for i in range(count):
+            piece = fragments[i].piece
+            if not fragments[i].start:
+                self.count_word(piece, progress)
+            if fragments[i].token == NO_TOKEN:
+                add_records(&space.fresh, word, piece.spans + fragments[i].start, progress.words)
+                word += 1
+            else:
+                known = known_word(piece, fragments[i].token, &token)
+                add_records(&space.fresh, &known, piece.spans, progress.words)
+            progress.ends[piece.chunk] = space.fresh.count
+        return 0
+
+    cdef int encode_after(
+        self, Workspace space, const Query* chunk, double* score, Output* output
+    ) except -1 nogil:
+        """Encode one chunk of a model that carries its score, from that score and past the cache."""
+        cdef Context* context = &space.context
+        cdef Piece whole
+        cdef Pieces pieces = Pieces(&whole, 1, 1)
+        cdef Progress progress = Progress(NULL, 0, 0)
+        cdef const Piece* piece
+        cdef Word word
+        cdef Token token
+        cdef size_t i
+        swap_arenas(space)
+        arena_reset(&context.arena)
+        make_piece(chunk, 0, &whole, context)
+        self.stages.apply(&pieces, context)
+        for i in range(pieces.count):
+            piece = pieces.items + i
+            word = known_word(piece, piece.token, &token)
+            if not piece.continues or piece.token != NO_TOKEN:
+                score[0] = 0
+            if piece.token == NO_TOKEN:
+                (<Unigram>self.model).encode_after(&word, score, context)
+            if chunk.tag & ALIGNED:
+                add_records(output, &word, piece.spans, self.count_word(piece, &progress))
+            else:
+                copy_ids(&word, room_for(output, word.count))
+                output.count += word.count
+        swap_arenas(space)
+        return 0
+
+
+cdef inline bint has_no_id(const uint32_t* ids, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        if ids[i] == NO_ID:
+            return True
+    return False

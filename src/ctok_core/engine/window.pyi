@@ -1,0 +1,3 @@
+from ctok_core.engine.cutter import Cutter
+
+def chunks_of(text: str, cutter: Cutter) -> list[str]: ...

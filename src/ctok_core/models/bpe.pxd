@@ -1,0 +1,54 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+
+from ctok_core.models.model cimport Model, Token, Word
+from ctok_core.models.pairs cimport Junctions, PairRanks
+from ctok_core.pieces cimport Context
+from ctok_core.trie cimport Trie
+
+
+cdef enum:
+    LANE_SYMBOLS = 31
+
+
+cdef struct Lane:
+    # A short word being merged. Its symbols lie at 1 and up, between two that never merge.
+    uint32_t[LANE_SYMBOLS + 1] keys  # for the pair that starts at each position: rank, position
+    uint32_t[LANE_SYMBOLS + 2] symbols
+    uint32_t best
+    uint64_t alive  # a bit for each position that still starts a symbol
+    Word* word
+    # The two pairs that the last merge made, whose ranks are on their way from memory:
+    uint32_t[2] positions
+    uint64_t[2] pairs
+    const uint64_t* buckets[2]
+
+
+@cython.final
+cdef class BPE(Model):
+    cdef PairRanks ranks
+    cdef Junctions junctions
+    cdef bint reads_bytes, keeps_whole_words, fuse_unk, as_sentencepiece
+    cdef int32_t* first_symbols  # by byte, or by code point below 0x10000
+    cdef uint32_t* byte_pair_ranks
+    cdef bytes prefix, suffix, unused_flags
+    cdef const uint8_t* unused
+    cdef uint32_t real_ids
+    cdef Trie whole_symbols
+
+    cdef int start_from_bytes(self, Word* word, Context* context) except -1 nogil
+    cdef int start_from_characters(self, Word* word, Context* context) except -1 nogil
+    cdef int start(self, Word* word, Context* context) except -1 nogil
+    cdef int finish(self, Word* word, Context* context) except -1 nogil
+    cdef int32_t symbol_of(
+        self, const uint8_t* text, uint32_t size, const Context* context
+    ) noexcept nogil
+    cdef uint32_t result_of(
+        self, uint32_t rank, const Word* word, uint32_t start, uint32_t end
+    ) noexcept nogil
+    cdef int merge_with_queue(self, Word* word, uint32_t fewest, Context* context) except -1 nogil
+    cdef void fill_lane(self, Lane* lane, Word* word) noexcept nogil
+    cdef void merge_in_step(self, Lane* lanes, size_t count) noexcept nogil
+    cdef Token* split_unused(
+        self, const Word* word, Token token, Token* out, Context* context
+    ) except NULL nogil

@@ -1,0 +1,422 @@
+"""Byte-pair encoding: start from bytes or characters, and merge the best-ranked pair, leftmost on
+ties, until none is left.
+
+merge_with_queue() is that algorithm, for a word of any length. Short words, which are nearly all,
+are merged many at a time instead, so that one's table look-ups overlap with another's work.
+"""
+
+cimport cython
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from ctok_core.memory cimport allocate, arena_take
+from ctok_core.models.model cimport UNKNOWN
+from ctok_core.models.pairs cimport NO_RANK, TIED, pair_key
+from ctok_core.pieces cimport account
+from ctok_core.primitives cimport highest_bit, least_of_32, lowest_bit, prefetch
+from ctok_core.trie cimport Match
+from ctok_core.utf8 cimport char_size, read_char
+from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
+
+
+cdef extern from "Python.h" nogil:
+    const char* bytes_text "PyBytes_AS_STRING" (object)
+    Py_ssize_t bytes_size "PyBytes_GET_SIZE" (object)
+
+
+cdef enum:
+    LANES = 32
+    KEY_BIAS = 1 << 28  # puts keys in the range that least_of_32 asks for
+    NO_KEY = KEY_BIAS + (NO_RANK << 5)
+    EDGE = UNKNOWN  # takes part in no merge
+    NO_LINK = -1
+
+
+cdef struct Link:
+    int32_t previous
+    int32_t next
+    uint32_t rank  # of the pair that starts here
+
+
+cdef struct Queue:
+    # A binary heap of ranks over positions.
+    uint64_t* items
+    size_t count
+
+
+cdef inline void push(Queue* queue, uint64_t rank, uint32_t position) noexcept nogil:
+    cdef uint64_t item = rank << 32 | position
+    cdef size_t at = queue.count
+    queue.count += 1
+    while at and queue.items[(at - 1) // 2] > item:
+        queue.items[at] = queue.items[(at - 1) // 2]
+        at = (at - 1) // 2
+    queue.items[at] = item
+
+
+cdef inline uint64_t pop(Queue* queue) noexcept nogil:
+    cdef uint64_t* items = queue.items
+    cdef uint64_t least = items[0]
+    cdef size_t at = 0, child = 1
+    queue.count -= 1
+    cdef uint64_t last = items[queue.count]
+    while child < queue.count:
+        child += items[child + 1] < items[child]  # the item past the end is `last` itself
+        if items[child] >= last:
+            break
+        items[at] = items[child]
+        at, child = child, 2 * child + 1
+    items[at] = last
+    return least
+
+
+@cython.final
+cdef class BPE(Model):
+    """The vocabulary holds raw bytes with `reads_bytes`, and else text.
+
+    `prefix` marks characters after the first and `suffix` the last. `keeps_whole_words` looks a
+    word up before merging. With `as_sentencepiece`, unknown characters are settled after merging;
+    `whole_symbols` are taken first; ids from `real_ids` up are unknown characters that may still
+    merge; and tokens flagged in `unused` fall apart again if they survive.
+    """
+
+    def __cinit__(
+        self,
+        Vocabulary vocabulary,
+        *,
+        PairRanks ranks not None,
+        Junctions junctions=None,
+        bint reads_bytes=False,
+        str prefix="",
+        str suffix="",
+        bint keeps_whole_words=False,
+        bint fuse_unk=False,
+        bint as_sentencepiece=False,
+        Trie whole_symbols=None,
+        real_ids=None,
+        bytes unused=None,
+        **options,
+    ):
+        cdef uint32_t token, code = 0, size
+        self.ranks, self.junctions, self.whole_symbols = ranks, junctions, whole_symbols
+        self.reads_bytes, self.keeps_whole_words = reads_bytes, keeps_whole_words
+        self.prefix, self.suffix = prefix.encode(), suffix.encode()
+        self.fuse_unk, self.as_sentencepiece = fuse_unk, as_sentencepiece
+        self.has_shortcuts = keeps_whole_words or junctions is not None
+        self.real_ids = vocabulary.size if real_ids is None else real_ids
+        if unused is not None:
+            self.unused = self.unused_flags = unused.ljust(vocabulary.size, b"\0")
+        size = 0x100 if reads_bytes else 0x10000
+        self.first_symbols = <int32_t*>allocate(size, sizeof(int32_t))
+        memset(self.first_symbols, NO_TOKEN, size * sizeof(int32_t))
+        for token in range(vocabulary.size):
+            size = vocabulary.size_of(token)
+            if reads_bytes and size == 1:
+                self.first_symbols[vocabulary.text_of(token)[0]] = token
+            elif not reads_bytes and 0 < size < 4:
+                if read_char(vocabulary.text_of(token), &code) == size:
+                    self.first_symbols[code] = token
+        if reads_bytes:
+            self.byte_pair_ranks = <uint32_t*>allocate(0x10000, sizeof(uint32_t))
+            for code in range(0x10000):
+                self.byte_pair_ranks[code] = ranks.rank(
+                    min(<uint32_t>self.first_symbols[code & 0xFF], <uint32_t>EDGE),
+                    min(<uint32_t>self.first_symbols[code >> 8], <uint32_t>EDGE),
+                )
+
+    def __dealloc__(self):
+        free(self.first_symbols)
+        free(self.byte_pair_ranks)
+
+    cdef int32_t whole_word(self, const uint8_t* text, uint32_t size, Context* context) noexcept nogil:
+        return self.find(text, size, context) if self.keeps_whole_words else NO_TOKEN
+
+    cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil:
+        if self.junctions is None:
+            return Model.fragment(self, text, size, ends)
+        return self.junctions.fragment(text, size, ends)
+
+    cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil:
+        cdef Lane[LANES] lanes
+        cdef size_t i, filled = 0
+        for i in range(count):
+            self.start(words + i, context)
+            if words[i].count > LANE_SYMBOLS:
+                self.merge_with_queue(words + i, 1, context)
+            elif words[i].count > 1:
+                self.fill_lane(lanes + filled, words + i)
+                filled += 1
+            if filled == LANES or i + 1 == count:
+                self.merge_in_step(lanes, filled)
+                account(context, 64 * filled)
+                filled = 0
+        if self.as_sentencepiece or self.forbidden_ids(context):
+            for i in range(count):
+                self.finish(words + i, context)
+        return 0
+
+    # The first symbols
+
+    cdef int start(self, Word* word, Context* context) except -1 nogil:
+        if self.reads_bytes:
+            return self.start_from_bytes(word, context)
+        return self.start_from_characters(word, context)
+
+    cdef int start_from_bytes(self, Word* word, Context* context) except -1 nogil:
+        """A byte without a token vanishes."""
+        cdef Token* tokens = <Token*>arena_take(&context.arena, word.size * sizeof(Token))
+        cdef const uint8_t* text = word.text
+        cdef const int32_t* symbols = self.first_symbols
+        cdef uint32_t at, count = 0
+        for at in range(word.size):
+            tokens[count] = Token(symbols[text[at]], at, at + 1)
+            count += symbols[text[at]] != NO_TOKEN
+        word.tokens, word.count = tokens, count
+        return 0
+
+    cdef int32_t symbol_of(
+        self, const uint8_t* text, uint32_t size, const Context* context
+    ) noexcept nogil:
+        cdef uint32_t code = 0
+        if size > 3 or read_char(text, &code) != size or self.forbidden_ids(context):
+            return self.find(text, size, context)
+        return self.first_symbols[code]
+
+    cdef int start_from_characters(self, Word* word, Context* context) except -1 nogil:
+        """A character without a token becomes its bytes' tokens, or unknown, or vanishes."""
+        cdef size_t affixes = bytes_size(self.prefix) + bytes_size(self.suffix)
+        cdef size_t room = word.size * (1 + affixes)
+        cdef Token* tokens = <Token*>arena_take(&context.arena, room * sizeof(Token))
+        cdef uint8_t* spelling = <uint8_t*>arena_take(&context.arena, affixes + 4)
+        cdef Token unknown = Token(0, 0, 0)  # waits, as in tokenizers, for the next known character
+        cdef uint32_t at, end = 0, count = 0, size, i
+        cdef const uint8_t* text
+        cdef int32_t symbol
+        cdef Match whole
+        while end < word.size:
+            at = end
+            text, size = word.text + at, char_size(word.text[at])
+            if self.whole_symbols is not None:
+                whole = self.whole_symbols.longest(text, word.size - at, self.forbidden_ids(context))
+                size = max(size, whole.size)
+            end = at + size
+            if affixes:
+                size = put_affixes(self, text, size, at > 0, end == word.size, spelling)
+                text = spelling
+            symbol = self.symbol_of(text, size, context)
+            if symbol != NO_TOKEN or self.as_sentencepiece:
+                if unknown.end:
+                    tokens[count], unknown.end = unknown, 0
+                    count += 1
+                tokens[count] = Token(min(<uint32_t>symbol, <uint32_t>UNKNOWN), at, end)
+                count += 1
+            elif self.has_bytes(text, size):
+                for i in range(size):
+                    tokens[count] = Token(self.byte_ids[text[i]], at, end)
+                    count += 1
+            elif unknown.end and self.fuse_unk:
+                unknown.end = end
+            elif self.unk_token is not None:
+                if unknown.end:
+                    tokens[count] = unknown
+                    count += 1
+                unknown = Token(self.unknown_id(text, size), at, end)
+        tokens[count] = unknown
+        word.tokens, word.count = tokens, count + (unknown.end != 0)
+        return 0
+
+    # Merging
+
+    cdef uint32_t result_of(
+        self, uint32_t rank, const Word* word, uint32_t start, uint32_t end
+    ) noexcept nogil:
+        if self.ranks.results[rank] == TIED:
+            return self.vocabulary.find(word.text + start, end - start)
+        return self.ranks.results[rank]
+
+    cdef int merge_with_queue(self, Word* word, uint32_t fewest, Context* context) except -1 nogil:
+        """Merge until no pair has a rank, or only `fewest` tokens are left."""
+        cdef const uint8_t* forbidden = self.forbidden_ids(context)
+        cdef Token* tokens = word.tokens
+        cdef int32_t count = word.count, left, right, at
+        cdef Link* links = <Link*>arena_take(&context.arena, count * sizeof(Link))
+        cdef Queue queue = Queue(<uint64_t*>arena_take(&context.arena, <size_t>count * 16), 0)
+        cdef uint64_t item
+        cdef uint32_t result
+        for at in range(count):
+            links[at] = Link(at - 1, at + 1, NO_RANK)
+            if at + 1 < count:
+                offer(self.ranks, &queue, tokens, links, at)
+            account(context, 4)
+        while queue.count and word.count > fewest:
+            item = pop(&queue)
+            account(context, 16)
+            left = <int32_t>item
+            if links[left].rank != item >> 32:  # one of its symbols has merged since
+                continue
+            right = links[left].next
+            result = self.result_of(item >> 32, word, tokens[left].start, tokens[right].end)
+            if forbidden and forbidden[result]:
+                continue
+            tokens[left].id, tokens[left].end = result, tokens[right].end
+            links[left].rank = links[right].rank = NO_RANK
+            links[left].next = links[right].next
+            word.count -= 1
+            if links[left].next < count:
+                links[links[left].next].previous = left
+                offer(self.ranks, &queue, tokens, links, left)
+            if links[left].previous != NO_LINK:
+                offer(self.ranks, &queue, tokens, links, links[left].previous)
+        left = 0
+        for at in range(word.count):
+            tokens[at] = tokens[left]
+            left = links[left].next
+        return 0
+
+    cdef void fill_lane(self, Lane* lane, Word* word) noexcept nogil:
+        cdef const Token* tokens = word.tokens
+        cdef const uint8_t* text = word.text
+        cdef uint32_t at, count = word.count, rank
+        for at in range(LANE_SYMBOLS + 1):
+            lane.keys[at] = NO_KEY
+        for at in range(1, count):
+            if self.reads_bytes:
+                rank = self.byte_pair_ranks[text[tokens[at - 1].start] | text[tokens[at].start] << 8]
+            else:
+                rank = self.ranks.rank(tokens[at - 1].id, tokens[at].id)
+            lane.keys[at] = KEY_BIAS + (rank << 5 | at)
+            lane.symbols[at] = tokens[at - 1].id
+        lane.symbols[count] = tokens[count - 1].id
+        lane.symbols[0] = lane.symbols[count + 1] = EDGE
+        lane.alive = (4ULL << count) - 1
+        lane.word = word
+
+    cdef void merge_in_step(self, Lane* lanes, size_t count) noexcept nogil:
+        """Make one merge in every word, round after round. No loop here branches on the text."""
+        cdef Lane* active[LANES]
+        cdef Lane* lane
+        cdef size_t i, k, left_to_do, active_count = count
+        cdef uint32_t left, right, before, after, result
+        for i in range(count):
+            active[i] = lanes + i
+        while active_count:
+            left_to_do = 0
+            for i in range(active_count):
+                lane = active[left_to_do] = active[i]
+                lane.best = least_of_32(lane.keys)
+                left_to_do += lane.best < NO_KEY
+            active_count = left_to_do
+            for i in range(active_count):
+                lane = active[i]
+                left = lane.best & 31
+                right = lowest_bit(lane.alive & -(2ULL << left))
+                lane.alive ^= 1ULL << right
+                after = lowest_bit(lane.alive & -(2ULL << left))
+                before = highest_bit(lane.alive & (1ULL << left) - 1)
+                result = self.result_of(
+                    lane.best - KEY_BIAS >> 5,
+                    lane.word,
+                    lane.word.tokens[left - 1].start,
+                    lane.word.tokens[after - 2].end,
+                )
+                lane.symbols[left] = result
+                lane.keys[right] = NO_KEY
+                lane.positions[0], lane.positions[1] = before, left
+                lane.pairs[0] = pair_key(lane.symbols[before], result)
+                lane.pairs[1] = pair_key(result, lane.symbols[after])
+                for k in range(2):
+                    lane.buckets[k] = self.ranks.bucket_of(lane.pairs[k])
+                    prefetch(lane.buckets[k])
+            for i in range(active_count):
+                lane = active[i]
+                for k in range(2):
+                    lane.keys[lane.positions[k]] = KEY_BIAS + (
+                        self.ranks.rank_in(lane.buckets[k], lane.pairs[k]) << 5 | lane.positions[k]
+                    )
+        for i in range(count):
+            empty_lane(lanes + i)
+
+    # Afterwards
+
+    cdef int finish(self, Word* word, Context* context) except -1 nogil:
+        """Deal with the rare tokens that must not stay."""
+        cdef const uint8_t* forbidden = self.forbidden_ids(context)
+        cdef bint has_unknown = False, has_unused = False, has_forbidden = False
+        cdef uint32_t i, token
+        cdef Token* tokens
+        cdef Token* end
+        for i in range(word.count):
+            token = word.tokens[i].id
+            if token >= self.real_ids:
+                has_unknown = True
+            else:
+                has_unused |= self.unused and self.unused[token]
+                has_forbidden |= forbidden and forbidden[token]
+        if has_forbidden:
+            self.start(word, context)
+            self.merge_with_queue(word, 1, context)
+        if not (has_unknown or has_unused or has_forbidden):
+            return 0
+        if self.unused:
+            end = tokens = <Token*>arena_take(&context.arena, word.size * sizeof(Token))
+            for i in range(word.count):
+                end = self.split_unused(word, word.tokens[i], end, context)
+            word.tokens, word.count = tokens, end - tokens
+        if self.as_sentencepiece:
+            for i in range(word.count):
+                if word.tokens[i].id >= self.real_ids:
+                    word.tokens[i].id = UNKNOWN
+            self.settle_unknowns(word, False, context)
+        return 0
+
+    cdef Token* split_unused(
+        self, const Word* word, Token token, Token* out, Context* context
+    ) except NULL nogil:
+        """Write a token, or if it is unused the two that made it, and return the end."""
+        cdef Word part = Word(word.text + token.start, token.end - token.start, 0, NULL, False)
+        cdef Token half
+        cdef uint32_t i
+        if token.id < self.real_ids and self.unused[token.id]:
+            self.start(&part, context)
+            self.merge_with_queue(&part, 2, context)
+        if part.count != 2:
+            out[0] = token
+            return out + 1
+        for i in range(2):
+            half = part.tokens[i]
+            half.start += token.start
+            half.end += token.start
+            out = self.split_unused(word, half, out, context)
+        return out
+
+
+cdef inline void offer(
+    PairRanks ranks, Queue* queue, const Token* tokens, Link* links, int32_t left
+) noexcept nogil:
+    links[left].rank = ranks.rank(tokens[left].id, tokens[links[left].next].id)
+    if links[left].rank != NO_RANK:
+        push(queue, links[left].rank, left)
+
+
+cdef inline void empty_lane(const Lane* lane) noexcept nogil:
+    cdef Token* tokens = lane.word.tokens
+    cdef uint64_t alive = lane.alive & ~3ULL
+    cdef uint32_t at = 1, following, count = 0
+    while alive:
+        following = lowest_bit(alive)
+        tokens[count] = Token(lane.symbols[at], tokens[at - 1].start, tokens[following - 2].end)
+        count += 1
+        at = following
+        alive &= alive - 1
+    lane.word.count = count
+
+
+cdef uint32_t put_affixes(
+    BPE model, const uint8_t* text, uint32_t size, bint continues, bint is_last, uint8_t* out
+) noexcept nogil:
+    cdef size_t before = bytes_size(model.prefix) if continues else 0
+    cdef size_t after = bytes_size(model.suffix) if is_last else 0
+    memcpy(out, bytes_text(model.prefix), before)
+    memcpy(out + before, text, size)
+    memcpy(out + before + size, bytes_text(model.suffix), after)
+    return before + size + after

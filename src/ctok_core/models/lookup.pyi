@@ -1,0 +1,18 @@
+from typing import Unpack, final
+
+from ctok_core.models.model import Model, ModelOptions
+from ctok_core.trie import Trie
+from ctok_core.vocabulary import Vocabulary
+
+@final
+class Lookup(Model):
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        *,
+        by_character: bool = False,
+        whole_symbols: Trie | None = None,
+        mark: str = "",
+        fuse: bool = False,
+        **options: Unpack[ModelOptions],
+    ) -> None: ...

@@ -1,0 +1,56 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from ctok_core.vocabulary cimport ID_BITS, ID_MASK
+
+
+cdef enum:
+    RANK_BITS = 22
+    NO_RANK = (1 << RANK_BITS) - 1
+    NO_SYMBOL = ID_MASK  # neither an id nor UNKNOWN
+    TIED = NO_SYMBOL  # the result of a rank that several tokens share
+    BUCKET = 4
+    JUNCTION_BITS = 20
+
+
+cdef inline uint64_t pair_key(uint64_t left, uint64_t right) noexcept nogil:
+    """Return the top of a pair's entry. It is 0, like an empty entry, only for NO_SYMBOL."""
+    return ((left ^ NO_SYMBOL) << ID_BITS | right) << RANK_BITS
+
+
+@cython.final
+cdef class PairRanks:
+    cdef uint64_t* entries  # in buckets; each a key over a rank, or 0
+    cdef uint64_t bucket_count, multiplier
+    cdef uint32_t* results  # by rank
+
+    cdef inline const uint64_t* bucket_of(self, uint64_t key) noexcept nogil:
+        key = (key ^ key >> 32) * self.multiplier
+        return self.entries + BUCKET * ((key >> 32) * self.bucket_count >> 32)
+
+    cdef inline uint32_t rank_in(self, const uint64_t* bucket, uint64_t key) noexcept nogil:
+        cdef uint64_t found
+        while True:
+            found = min(min(bucket[0] ^ key, bucket[1] ^ key), min(bucket[2] ^ key, bucket[3] ^ key))
+            # One test, since either half alone is unpredictable.
+            if not (found > NO_RANK) & (bucket[BUCKET - 1] != 0):
+                return min(found, <uint64_t>NO_RANK)
+            bucket += BUCKET
+
+    cdef inline uint32_t rank(self, uint32_t left, uint32_t right) noexcept nogil:
+        """Return when this pair merges, or NO_RANK."""
+        cdef uint64_t key = pair_key(left, right)
+        return self.rank_in(self.bucket_of(key), key)
+
+
+cdef inline uint32_t junction_bit(uint64_t left, uint64_t right) noexcept nogil:
+    return (left << 32 | right) * 0x9E3779B97F4A7C15ULL >> 64 - JUNCTION_BITS
+
+
+@cython.final
+cdef class Junctions:
+    cdef uint8_t* bits
+
+    cdef void add(self, uint32_t left, uint32_t right) noexcept
+    cdef void add_partial(self, uint32_t last_byte, uint32_t start, uint32_t known_bytes) noexcept
+    cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil

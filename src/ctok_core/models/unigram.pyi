@@ -1,0 +1,20 @@
+from typing import Unpack, final
+
+from ctok_core.models.model import Model, ModelOptions
+from ctok_core.vocabulary import Vocabulary
+
+@final
+class Unigram(Model):
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        *,
+        scores: bytes,
+        unknown_score: float,
+        skip: bytes | None = None,
+        as_sentencepiece: bool = False,
+        carries_score: bool = False,
+        **options: Unpack[ModelOptions],
+    ) -> None: ...
+    @property
+    def carries_score(self) -> bool: ...
