@@ -1,1 +1,62 @@
-"""Fast, exact tokenization."""
+"""Fast, exact tokenization: BPE, WordPiece, Unigram, SentencePiece and Penn Treebank."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ctok.batch import Batch
+from ctok.spec import (
+    AddedToken,
+    Padding,
+    Truncation,
+    decoders,
+    models,
+    normalizers,
+    post_processors,
+    pre_tokenizers,
+)
+from ctok.spec.part import Regex
+from ctok.tokenizer import Tokenizer, load
+from ctok_core.engine.cache import cache_budget, set_cache_budget
+
+if TYPE_CHECKING:
+    from ctok import treebank
+    from ctok.segmentation import sentence_spans, sentences
+
+__all__ = [
+    "AddedToken",
+    "Batch",
+    "Padding",
+    "Regex",
+    "Tokenizer",
+    "Truncation",
+    "cache_budget",
+    "decoders",
+    "load",
+    "models",
+    "normalizers",
+    "post_processors",
+    "pre_tokenizers",
+    "sentence_spans",
+    "sentences",
+    "set_cache_budget",
+    "treebank",
+]
+
+# What encoding does not need is imported on first use, from these modules.
+_HOMES = {
+    "sentence_spans": "ctok.segmentation",
+    "sentences": "ctok.segmentation",
+    "treebank": "ctok.treebank",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ctok' has no attribute {name!r}")
+    module = importlib.import_module(_HOMES[name])
+    globals()[name] = getattr(module, name, module)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

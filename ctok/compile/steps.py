@@ -13,6 +13,7 @@ from ctok.spec.part import Part
 from ctok.spec.pre_tokenizers import Behavior
 from ctok_core.char_table import CharTable
 from ctok_core.stages.stage import Stage
+from ctok_core.vocabulary import Vocabulary
 
 PLANE = 0x10000
 ANYTHING = PLANE  # some character of any plane, or none at all
@@ -76,16 +77,34 @@ class Replaces(NamedTuple):
     content: str
 
 
+class FindsTokens(NamedTuple):
+    """Cuts out added tokens. Each flag says that at least one token has it."""
+
+    spellings: Vocabulary
+    single_word: bool
+    lstrip: bool
+    rstrip: bool
+
+
 class Opaque(NamedTuple):
     """Nothing is known, so text that reaches it in one piece is never cut."""
 
     splits: bool = False
 
 
-Effect = Maps | Prefixes | Strips | Splits | Replaces | Opaque
+Effect = Maps | Prefixes | Strips | Splits | Replaces | FindsTokens | Opaque
 
 
 class Step(NamedTuple):
     stage: Stage
     effects: tuple[Effect, ...]  # together they do what the stage does
-    part: Part  # what it was compiled from
+    part: Part | None  # what it was compiled from; None for added tokens
+
+
+class Separates(NamedTuple):
+    """A model that encodes both sides of a position apart, unless one token could span it."""
+
+    tokens: Vocabulary
+    skip: bytes  # flags the ids that text never forms
+    unknown_before: bool  # whether that still holds after a character without a token
+    unknown_after: bool

@@ -17,10 +17,11 @@ def single_characters(Vocabulary vocabulary not None):
     return found
 
 
-def neighbours(Vocabulary vocabulary not None, bytes classes not None):
+def neighbours(Vocabulary vocabulary not None, bytes classes not None, bytes skip=b""):
     """Return a square of flags: whether one class of characters comes right before another.
 
     `classes` has a byte for each of the first 65,536 code points, and one for all the others.
+    The ids flagged in `skip` are left out.
     """
     if len(classes) != 0x10001:
         raise ValueError("each code point needs a class")
@@ -30,7 +31,10 @@ def neighbours(Vocabulary vocabulary not None, bytes classes not None):
         count = max(count, class_of[at] + 1)
     cdef bytearray found = bytearray(count * count)
     cdef char* flags = found
+    skip = skip.ljust(vocabulary.size, b"\0")
     for token in range(vocabulary.size):
+        if (<const char*>skip)[token]:
+            continue
         at = read_char(vocabulary.text_of(token), &code)
         while at < vocabulary.size_of(token):
             before = class_of[min(code, 0x10000)]

@@ -182,11 +182,12 @@ cdef class BatchJob(Job):
         return self.placed_count
 
     cdef void copy(self, const Task* task) noexcept nogil:
+        cdef int64_t* starts = self.rows.starts
         cdef size_t row
         if task.output.count:
             memcpy(self.rows.items + task.place, task.output.items, task.output.count * sizeof(uint32_t))
         for row in range(task.first_row, task.first_row + task.row_count - task.unfinished):
-            self.rows.starts[row + 1] += task.place
+            starts[row + 1] += task.place
 
     cdef int finish(self) except -1:
         """Give the result its exact size, and copy the tasks that did not fit the reservation."""

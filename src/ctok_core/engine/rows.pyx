@@ -6,6 +6,7 @@ from cpython.list cimport PyList_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
 from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from ctok_core.memory cimport allocate, reallocate
 from ctok_core.primitives cimport atomic_load, atomic_swap_if
@@ -48,13 +49,28 @@ cdef class Texts:
 cdef class Rows:
     """The flat results of a batch. Its buffer is the uint32 items; `row_starts()` has the rest."""
 
-    def __cinit__(self, size_t count):
+    def __cinit__(self, uint32_t count):
         self.starts = <int64_t*>allocate(count + 1, sizeof(int64_t))
         self.count = count
 
     def __dealloc__(self):
         free(self.items)
         free(self.starts)
+
+    @staticmethod
+    def of(bytes items not None, bytes starts not None):
+        """Copy rows from the bytes of their items and of `row_starts()`."""
+        cdef Rows rows = Rows(len(starts) // sizeof(int64_t) - 1)
+        cdef size_t i
+        memcpy(rows.starts, <const char*>starts, (rows.count + 1) * sizeof(int64_t))
+        for i in range(rows.count):
+            if not 0 <= rows.starts[i] <= rows.starts[i + 1]:
+                raise ValueError(f"row {i} ends before it starts")
+        if rows.starts[rows.count] != len(items) // sizeof(uint32_t):
+            raise ValueError("the rows do not end with the items")
+        rows.items = <uint32_t*>reallocate(NULL, len(items), 1)
+        memcpy(rows.items, <const char*>items, len(items))
+        return rows
 
     def __len__(self):
         return self.count
@@ -80,6 +96,9 @@ cdef class IdObjects:
         for i in range(self.size):
             Py_XDECREF(<PyObject*><uintptr_t>self.objects[i])
         free(self.objects)
+
+    def __len__(self):
+        return self.size
 
     cdef uint64_t create(self, uint32_t id) except 0:
         item = id if self.make is int else self.make(id)

@@ -28,6 +28,6 @@ cdef bint find_merge(
 @cython.final
 cdef class Merges:
     cdef readonly Vocabulary vocabulary
-    cdef bytes packed
+    cdef readonly bytes packed
     cdef const Merge* items
     cdef size_t count

@@ -1,0 +1,74 @@
+"""Chooses among the safe cuts, and packs them into the scanner's 16 classes."""
+
+import string
+
+import numpy as np
+
+from ctok.compile.cuts.rules import Rules, distinct, labels_of
+from ctok.compile.steps import ANYTHING, Flags
+from ctok.unicode.sets import whitespace
+from ctok_core.char_table import CharTable
+from ctok_core.engine.cutter import Cutter
+
+CLASSES = 16
+# Roughly how often characters occur, for deciding which cuts to give up.
+_WEIGHTS = {string.printable: 1, string.ascii_lowercase + "\n.,": 10, " ": 60}
+_OTHER_WEIGHT = 0.002
+
+
+def make_cutter(rules: Rules) -> Cutter:
+    rules = _worthwhile(rules).simplified()
+    while len(rules.solid) > CLASSES:
+        rules = _with_fewer_classes(rules)
+    order = np.arange(len(rules.solid))
+    order[[0, rules.anything]] = rules.anything, 0  # the scanner gives other planes class 0
+    rules = rules.picked(order.astype(np.uint16).take(rules.labels), order)
+
+    starts = np.append(0, np.flatnonzero(rules.labels[1:] != rules.labels[:-1]) + 1)
+    classes = CharTable(starts.astype(np.uint32).tobytes(), rules.labels[starts].tobytes())
+    follows = (255 * rules.solid).astype(np.uint8).tobytes().ljust(CLASSES, b"\0")
+    return Cutter(classes, _packed(rules.always) + _packed(rules.followed) + follows)
+
+
+def _worthwhile(rules: Rules) -> Rules:
+    """Leave a space with the word after it, and other whitespace together: fewer chunks."""
+    labels = labels_of(whitespace().table(), anything=0)
+    labels[ord(" ")] = 2
+    rules, kinds = rules.refined(labels)
+    is_blank, is_space = kinds > 0, kinds == 2
+    return rules._replace(
+        always=rules.always & ~is_space[:, None] & ~np.outer(is_blank, is_blank),
+        followed=rules.followed & ~np.outer(is_space, ~is_space),
+        fresh=np.zeros_like(rules.fresh),
+    )
+
+
+def _with_fewer_classes(rules: Rules) -> Rules:
+    """Join some of the classes whose joining loses the fewest cuts."""
+    count = len(rules.solid)
+    weights = np.bincount(rules.labels[:ANYTHING], minlength=count) * _OTHER_WEIGHT
+    for characters, weight in _WEIGHTS.items():
+        np.add.at(weights, rules.labels[list(characters.encode())], weight)
+    cuts = np.column_stack([rules.always, rules.always.T, rules.followed, rules.followed.T, rules.solid])
+    worth = np.append(np.tile(weights, 4), 1)
+    lost = weights[:, None] * np.einsum("ik,jk->ij", cuts * worth, ~cuts)
+    lost = lost + lost.T + np.where(np.tri(count), np.inf, 0)
+
+    always, followed, solid = rules.always.copy(), rules.followed.copy(), rules.solid.copy()
+    joined_to = np.arange(count)
+    for _ in range(min(count - CLASSES, count // 3)):
+        keep, drop = divmod(int(lost.argmin()), count)
+        joined_to[drop] = keep
+        solid[keep] &= solid[drop]
+        for pairs in (always, always.T, followed, followed.T):
+            pairs[keep] &= pairs[drop]
+        lost[[keep, drop]] = lost[:, [keep, drop]] = np.inf
+    kept, numbers = distinct(joined_to)
+    rules = rules._replace(always=always, followed=followed, solid=solid)
+    return rules.picked(numbers.astype(np.uint16).take(rules.labels), kept)
+
+
+def _packed(pairs: Flags) -> bytes:
+    """Return the low bytes of all rows of bits, and then the high ones."""
+    padded = np.pad(pairs, (0, CLASSES - len(pairs)))
+    return np.packbits(padded, axis=1, bitorder="little").T.tobytes()

@@ -1,0 +1,215 @@
+"""The tokenizer that users hold."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Self, SupportsIndex
+
+import msgspec
+
+from ctok import formats
+from ctok.batch import Batch
+from ctok.compile.decoder import compile_decoder
+from ctok.compile.normalizers import compile_normalizer, visible_normalizer
+from ctok.compile.pipeline import compile_spec
+from ctok.compile.template import compile_template, fixed_ids
+from ctok.spec import AddedToken, Padding, Spec, Special, Truncation
+from ctok.spec.decoders import Decoder
+from ctok.spec.models import Model
+from ctok.spec.normalizers import Normalizer
+from ctok.spec.post_processors import PostProcessor, Slot
+from ctok.spec.pre_tokenizers import PreTokenizer
+from ctok_core.decoding.decoder import Stream
+from ctok_core.engine.encoder import Encoder
+from ctok_core.engine.rows import Texts
+from ctok_core.stages.chain import Chain
+
+Ids = Iterable[SupportsIndex]
+
+
+def load(
+    source: str | os.PathLike[str],
+    *,
+    revision: str | None = None,
+    lowercase: bool | None = None,
+    pattern: str | None = None,
+    special_tokens: Mapping[str, int] | None = None,
+) -> "Tokenizer":
+    """Load a file, a folder, one of OpenAI's encodings by name, or a model on the Hub.
+
+    `revision` is for the Hub, `lowercase` for a vocab.txt, and the other two for rank files.
+    What is missing raises FileNotFoundError, and what is malformed or unsupported ValueError.
+    """
+    spec = formats.read(
+        source,
+        revision=revision,
+        lowercase=lowercase,
+        pattern=pattern,
+        special_tokens=special_tokens,
+    )
+    try:
+        return Tokenizer.from_spec(spec)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(source)}: {error}") from None
+
+
+class Tokenizer(Encoder):
+    """Turns text into ids and back. It is immutable, so threads and processes can share it."""
+
+    def __init__(
+        self,
+        model: Model,
+        normalizer: Normalizer | None = None,
+        pre_tokenizer: PreTokenizer | None = None,
+        post_processor: PostProcessor | None = None,
+        decoder: Decoder | None = None,
+        added_tokens: Iterable[AddedToken | str] = (),
+        truncation: Truncation | None = None,
+        padding: Padding | None = None,
+        special: Special = "match",
+    ) -> None:
+        if not isinstance(model, Model):
+            raise TypeError(f"model is {type(model).__name__}; pass one of ctok.models, or use load")
+        added = _as_added_tokens(added_tokens)
+        spec = Spec(
+            model, normalizer, pre_tokenizer, post_processor, decoder, added, truncation, padding, special
+        )
+        compiled = compile_spec(spec)
+        tokens, template = compiled.tokens, compile_template(post_processor)
+        for token_id in fixed_ids(template.single + template.pair):
+            if tokens.token(token_id) is None:
+                raise ValueError(f"the template's id {token_id} is not in the vocabulary; add its token")
+        self._start(compiled.driver, tokens.size, tokens.token, *template.around_single(), special)
+        self._spec, self._compiled, self._template = spec, compiled, template
+        self._decoder = compile_decoder(spec, tokens)
+        self._added_ids = {token.content: token.id for token in spec.added_tokens}
+
+    @classmethod
+    def from_spec(cls, spec: Spec) -> Self:
+        return cls(*msgspec.structs.astuple(spec))
+
+    @property
+    def spec(self) -> Spec:
+        """The typed parts that this tokenizer is made of."""
+        return self._spec
+
+    def __reduce__(self) -> tuple[Callable[[Spec], Self], tuple[Spec]]:
+        return self.from_spec, (self._spec,)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<ctok.Tokenizer: {type(self._spec.model).__name__}, {self.vocab_size:,} ids>"
+
+    # Encoding. encode() and count() are inherited.
+
+    def encode_batch(
+        self,
+        texts: Iterable[str],
+        *,
+        add_special_tokens: bool = True,
+        special: Special | None = None,
+        threads: int | None = None,
+    ) -> Batch:
+        """Encode many texts on several threads, into one flat array."""
+        rows = self._encode_rows(Texts(texts), add_special_tokens, special, threads)
+        return Batch(rows, self._ints)
+
+    def tokenize(self, text: str, *, special: Special | None = None) -> list[str]:
+        """Return the tokens of a text, without those of the template."""
+        return self._spell(text, special)
+
+    def normalize(self, text: str) -> str:
+        """Return the text as the normalizer leaves it, with real spaces and no dummy prefix."""
+        return self._normalizer.rewrite(text)
+
+    @cached_property
+    def _normalizer(self) -> Chain:
+        steps = compile_normalizer(visible_normalizer(self._spec.normalizer))
+        return Chain(step.stage for step in steps)
+
+    def _join_pair(self, first: list[int], second: list[int], with_template: bool) -> list[int]:
+        ids: list[int] = []
+        for item in self._template.pair:
+            if isinstance(item, Slot):
+                ids += first if item.sequence == "A" else second
+            elif with_template:
+                ids += item.ids
+        return ids
+
+    def _special_token_error(self, token: str, texts: Iterable[object]) -> ValueError:
+        places = (
+            f" at character {text.index(token)} of text {row}"
+            for row, text in enumerate(texts)
+            if isinstance(text, str) and token in text
+        )
+        return ValueError(
+            f"found the special token {token!r}{next(places, '')}; pass special='match' to encode"
+            " it as that token, or special='text' to encode it as ordinary text"
+        )
+
+    # Decoding
+
+    def decode(self, ids: Ids, *, skip_special_tokens: bool = False) -> str:
+        """Return the text of a list, array or tensor of ids."""
+        return self._decoder.decode(ids, skip_special_tokens)
+
+    def decode_bytes(self, ids: Ids, *, skip_special_tokens: bool = False) -> bytes:
+        """Like decode(), but keep bytes that are not whole UTF-8 characters."""
+        return self._decoder.decode_bytes(ids, skip_special_tokens)
+
+    def decode_batch(self, rows: Iterable[Ids], *, skip_special_tokens: bool = False) -> list[str]:
+        return self._decoder.decode_batch(rows, skip_special_tokens)
+
+    def decode_stream(self, prompt: Ids = (), *, skip_special_tokens: bool = False) -> Stream:
+        """Return a decoder that takes one id at a time. The prompt gives context, but no text."""
+        return self._decoder.stream(prompt, skip_special_tokens)
+
+    # The vocabulary
+
+    @cached_property
+    def vocab(self) -> Mapping[str, int]:
+        """A read-only mapping from every token, added ones too, to its id."""
+        return MappingProxyType(dict(self._spec.model.vocabulary.items()) | self._added_ids)
+
+    @property
+    def vocab_size(self) -> int:
+        """The highest id plus one."""
+        return self._compiled.tokens.size
+
+    def token_to_id(self, token: str) -> int | None:
+        return self._added_ids.get(token, self._spec.model.vocabulary.get(token))
+
+    def id_to_token(self, id: SupportsIndex) -> str | None:
+        return self._compiled.tokens.token(id.__index__())
+
+    def with_tokens(self, tokens: Iterable[AddedToken | str], *, special: bool = False) -> Self:
+        """Return a new tokenizer that also has these tokens. `special` applies to plain strings."""
+        added = self._spec.added_tokens + _as_added_tokens(tokens, special, self._added_ids)
+        return self.from_spec(msgspec.structs.replace(self._spec, added_tokens=added))
+
+    def save(self, path: str | os.PathLike[str], *, allow_changes: bool = False) -> list[str]:
+        """Write the tokenizer atomically, in the format that the file's name says.
+
+        If that format would give some text other ids, raise a ValueError that says how. With
+        `allow_changes`, write the nearest that the format can hold, and return the differences.
+        """
+        return formats.write(self._spec, path, allow_changes=allow_changes)
+
+
+def _as_added_tokens(
+    tokens: Iterable[AddedToken | str], special: bool = False, known: Iterable[str] = ()
+) -> tuple[AddedToken, ...]:
+    if isinstance(tokens, str):
+        raise TypeError("expected several tokens, not one str; put it in a list")
+    # As in tokenizers, ordinary tokens match normalized text and special ones raw text.
+    return tuple(
+        AddedToken(token, special=special, normalized=not special) if isinstance(token, str) else token
+        for token in tokens
+        if special or not (isinstance(token, str) and token in known)
+    )
