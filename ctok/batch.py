@@ -14,7 +14,7 @@ class Batch:
 
     __slots__ = ("_ints", "_rows", "ids", "starts")
 
-    def __init__(self, rows: Rows, ints: IdObjects[int]) -> None:
+    def __init__(self, rows: Rows, ints: "IdObjects[int]") -> None:
         self._rows, self._ints = rows, ints
         self.ids: NDArray[np.uint32] = np.frombuffer(rows, np.uint32)
         self.starts: NDArray[np.int64] = np.frombuffer(rows.row_starts(), np.int64)

@@ -70,16 +70,28 @@ class Tokenizer(Encoder):
         special: Special = "match",
     ) -> None:
         if not isinstance(model, Model):
-            raise TypeError(f"model is {type(model).__name__}; pass one of ctok.models, or use load")
+            raise TypeError(
+                f"model is {type(model).__name__}; pass one of ctok.models, or use load"
+            )
         added = _as_added_tokens(added_tokens)
         spec = Spec(
-            model, normalizer, pre_tokenizer, post_processor, decoder, added, truncation, padding, special
+            model,
+            normalizer,
+            pre_tokenizer,
+            post_processor,
+            decoder,
+            added,
+            truncation,
+            padding,
+            special,
         )
         compiled = compile_spec(spec)
         tokens, template = compiled.tokens, compile_template(post_processor)
         for token_id in fixed_ids(template.single + template.pair):
             if tokens.token(token_id) is None:
-                raise ValueError(f"the template's id {token_id} is not in the vocabulary; add its token")
+                raise ValueError(
+                    f"the template's id {token_id} is not in the vocabulary; add its token"
+                )
         self._start(compiled.driver, tokens.size, tokens.token, *template.around_single(), special)
         self._spec, self._compiled, self._template = spec, compiled, template
         self._decoder = compile_decoder(spec, tokens)
@@ -209,7 +221,9 @@ def _as_added_tokens(
         raise TypeError("expected several tokens, not one str; put it in a list")
     # As in tokenizers, ordinary tokens match normalized text and special ones raw text.
     return tuple(
-        AddedToken(token, special=special, normalized=not special) if isinstance(token, str) else token
+        AddedToken(token, special=special, normalized=not special)
+        if isinstance(token, str)
+        else token
         for token in tokens
         if special or not (isinstance(token, str) and token in known)
     )

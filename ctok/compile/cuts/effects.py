@@ -54,7 +54,9 @@ def rules_of_model(has_words: bool, model: Separates | None) -> Rules:
     for number, characters in enumerate(_GROUPS, len(_SCRIPT_STARTS)):
         groups[_codes(characters)] = number
     ids = np.frombuffer(single_characters(model.tokens), np.int32)
-    known = np.append(np.frombuffer(model.skip.ljust(model.tokens.size, b"\0"), np.uint8), 1)[ids] == 0
+    known = (
+        np.append(np.frombuffer(model.skip.ljust(model.tokens.size, b"\0"), np.uint8), 1)[ids] == 0
+    )
     rules, labels = rules.refined(2 * groups + np.append(known, False))
     joined = _square(neighbours(model.tokens, groups.tobytes(), model.skip))
     real, is_known = _is_real(rules), labels % 2 == 1
@@ -80,7 +82,9 @@ def before(effect: Effect, rules: Rules) -> Rules:
         case Strips(codes):
             rules, stripped = _with_set(rules, codes)
             always = rules.always & (_is_real(rules) & ~stripped)[:, None]
-            return rules._replace(always=always, followed=always, fresh=rules.fresh & ~stripped & _is_real(rules))
+            return rules._replace(
+                always=always, followed=always, fresh=rules.fresh & ~stripped & _is_real(rules)
+            )
         case Splits():
             return _before_split(effect, rules)
         case Replaces():

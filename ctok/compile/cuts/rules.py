@@ -31,7 +31,11 @@ class Rules(NamedTuple):
         """Return rules for new classes, each of which behaves as one of the old."""
         pairs = np.ix_(classes, classes)
         return Rules(
-            labels, self.always[pairs], self.followed[pairs], self.solid[classes], self.fresh[classes]
+            labels,
+            self.always[pairs],
+            self.followed[pairs],
+            self.solid[classes],
+            self.fresh[classes],
         )
 
     def refined(self, labels: Labels) -> "tuple[Rules, Indices]":

@@ -39,6 +39,7 @@ def _worthwhile(rules: Rules) -> Rules:
     return rules._replace(
         always=rules.always & ~is_space[:, None] & ~np.outer(is_blank, is_blank),
         followed=rules.followed & ~np.outer(is_space, ~is_space),
+        solid=rules.solid & ~is_blank,
         fresh=np.zeros_like(rules.fresh),
     )
 
@@ -49,7 +50,9 @@ def _with_fewer_classes(rules: Rules) -> Rules:
     weights = np.bincount(rules.labels[:ANYTHING], minlength=count) * _OTHER_WEIGHT
     for characters, weight in _WEIGHTS.items():
         np.add.at(weights, rules.labels[list(characters.encode())], weight)
-    cuts = np.column_stack([rules.always, rules.always.T, rules.followed, rules.followed.T, rules.solid])
+    cuts = np.column_stack(
+        [rules.always, rules.always.T, rules.followed, rules.followed.T, rules.solid]
+    )
     worth = np.append(np.tile(weights, 4), 1)
     lost = weights[:, None] * np.einsum("ik,jk->ij", cuts * worth, ~cuts)
     lost = lost + lost.T + np.where(np.tri(count), np.inf, 0)

@@ -350,8 +350,8 @@ cdef class BPE(Model):
             if token >= self.real_ids:
                 has_unknown = True
             else:
-                has_unused |= self.unused and self.unused[token]
-                has_forbidden |= forbidden and forbidden[token]
+                has_unused |= self.unused != NULL and self.unused[token] != 0
+                has_forbidden |= forbidden != NULL and forbidden[token] != 0
         if has_forbidden:
             self.start(word, context)
             self.merge_with_queue(word, 1, context)
