@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ctok import formats
 from ctok.atomic import atomic_write
-from ctok.cli.convert import convert
+from ctok.cli import main
 from ctok.formats import rank_file, sentencepiece_model, tokenizer_json
 from ctok.formats.conversion import dialects, to_ranks
 from ctok.formats.openai import ENCODINGS, R50K_PATTERN
@@ -256,7 +256,7 @@ def test_a_folder_gets_a_tokenizer_json(tmp_path):
 
 def test_the_command_converts_and_reports(tmp_path):
     def run(*arguments):
-        return CliRunner().invoke(convert, list(map(str, arguments)))
+        return CliRunner().invoke(main, ["convert", *map(str, arguments)])
 
     source, ranks = tmp_path / "a.json", tmp_path / "a.tiktoken"
     formats.write(byte_level(normalizer=normalizers.NFC()), source)

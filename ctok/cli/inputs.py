@@ -52,8 +52,10 @@ def printable(text: str) -> str:
 
     Print the result with `echo`, since `click.echo` strips colour codes from piped text.
     """
-    if not sys.stdout.isatty():
-        return text
+    return escape_controls(text) if sys.stdout.isatty() else text
+
+
+def escape_controls(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

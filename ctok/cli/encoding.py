@@ -1,0 +1,144 @@
+"""The commands `ctok encode`, `ctok decode` and `ctok count`."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+import ctok
+from ctok.cli.inputs import Command, echo, read_texts, text_input
+from ctok.cli.loading import load_options
+from ctok.spec import Special
+
+# Ids may be written as `encode` prints them, or as a JSON or Python list.
+_ID_FIELD = re.compile(r"[^\s,\[\]]+")
+
+
+def _encoding_options(command: Command) -> Command:
+    command = click.option(
+        "--special",
+        type=click.Choice(get_args(Special)),
+        help="What a special token's spelling in the text becomes. The default is the model's.",
+    )(command)
+    command = click.option(
+        "--add-special-tokens/--no-add-special-tokens",
+        default=True,
+        show_default=True,
+        help="Whether to put the model's own tokens, such as [CLS], around the text.",
+    )(command)
+    return click.option("--lines", is_flag=True, help="Take each line as a text.")(command)
+
+
+@click.command()
+@click.argument("model")
+@text_input
+@click.option("--tokens", is_flag=True, help="Print the tokens, as a JSON list, instead of ids.")
+@_encoding_options
+@load_options
+def encode(
+    model: str,
+    text: str | None,
+    files: Sequence[Path],
+    tokens: bool,
+    lines: bool,
+    add_special_tokens: bool,
+    special: Special | None,
+    **loading: Any,
+) -> None:
+    """Print the ids of TEXT, of standard input, or of each file on a line."""
+    tokenizer = ctok.load(model, **loading)
+    for texts in _documents(text, files, lines):
+        batch = tokenizer.encode_batch(
+            texts, add_special_tokens=add_special_tokens, special=special
+        )
+        for ids in batch.tolist():
+            if tokens:
+                echo(json.dumps(list(map(tokenizer.id_to_token, ids)), ensure_ascii=False))
+            else:
+                click.echo(" ".join(map(str, ids)))
+
+
+@click.command()
+@click.argument("model")
+@text_input
+@_encoding_options
+@load_options
+def count(
+    model: str,
+    text: str | None,
+    files: Sequence[Path],
+    lines: bool,
+    add_special_tokens: bool,
+    special: Special | None,
+    **loading: Any,
+) -> None:
+    """Print how many ids TEXT, standard input or each file has."""
+    tokenizer = ctok.load(model, **loading)
+    for texts in _documents(text, files, lines):
+        for each in texts:
+            click.echo(
+                tokenizer.count(each, add_special_tokens=add_special_tokens, special=special)
+            )
+
+
+@click.command()
+@click.argument("model")
+@click.argument("ids", nargs=-1)
+@click.option(
+    "--file",
+    "-f",
+    "files",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Read the ids from this file. Repeatable.",
+)
+@click.option("--lines", is_flag=True, help="Decode each line of ids to a line of text.")
+@click.option("--skip-special-tokens", is_flag=True, help="Leave out tokens such as [CLS].")
+@load_options
+def decode(
+    model: str,
+    ids: Sequence[str],
+    files: Sequence[Path],
+    lines: bool,
+    skip_special_tokens: bool,
+    **loading: Any,
+) -> None:
+    """Print the text of IDS, or of the ids in files or on standard input.
+
+    Spaces, commas and square brackets separate ids. Piped output is the text exactly, with no
+    newline added.
+    """
+    tokenizer = ctok.load(model, **loading)
+    for rows in _documents(" ".join(ids) if ids else None, files, lines):
+        for row in rows:
+            text = tokenizer.decode(_parse_ids(row), skip_special_tokens=skip_special_tokens)
+            echo(text, newline=lines or (sys.stdout.isatty() and not text.endswith("\n")))
+
+
+def _documents(text: str | None, files: Sequence[Path], lines: bool) -> Iterator[list[str]]:
+    """Yield the texts of each input: the whole, or its lines."""
+    if text is not None and os.path.isfile(text):
+        raise click.UsageError(
+            f"{text!r} is the name of a file. To read it, put --file before it. "
+            "To take the name itself as the text, pipe it in."
+        )
+    for document in read_texts(text, files):
+        if not lines:
+            yield [document]
+        elif document:
+            yield document.removesuffix("\n").split("\n")
+
+
+def _parse_ids(row: str) -> list[int]:
+    fields = _ID_FIELD.findall(row)
+    for position, field in enumerate(fields):
+        if not field.isdecimal():
+            raise ValueError(
+                f"{field[:40]!r} at position {position} is not an id; give whole numbers from 0 up"
+            )
+    return list(map(int, fields))
