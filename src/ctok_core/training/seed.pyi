@@ -1,9 +1,10 @@
 from typing import final
 
+from ctok_core.engine.pool import Job
 from ctok_core.training.unigram_lattice import Lattice
 
 @final
-class Seeds:
+class Seeds(Job):
     def __new__(
         cls, lattice: Lattice, max_length: int, min_count: float, threads: int
     ) -> Seeds: ...

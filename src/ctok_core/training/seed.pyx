@@ -9,15 +9,10 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from ctok_core.engine.pool cimport Job
 from ctok_core.memory cimport allocate, reallocate
-from ctok_core.training.unigram_lattice cimport (
-    LONGEST_PIECE,
-    NO_PIECE,
-    Lattice,
-    Link,
-    Stretch,
-    Tasks,
-)
+from ctok_core.pieces cimport Context, account
+from ctok_core.training.unigram_lattice cimport LONGEST_PIECE, NO_PIECE, Lattice, Link, Stretch
 
 
 cdef enum:
@@ -56,6 +51,7 @@ cdef struct Search:
     Group* group
     uint32_t max_length
     float min_count
+    Context* context
 
 
 cdef void sort_by_key(Suffix* items, size_t count, Suffix* spare, uint32_t varying) noexcept nogil:
@@ -118,6 +114,7 @@ cdef int explore(
     cdef Occurrences found = Occurrences(0, NOT_ONE_CHARACTER)
     cdef uint32_t i, start, key, differences = 0
     while length < search.max_length:
+        account(search.context, end - first)
         key = search.text[suffixes[first].position + length]
         for i in range(first, end):
             suffixes[i].key = search.text[suffixes[i].position + length]
@@ -148,7 +145,7 @@ cdef int explore(
 
 
 @cython.final
-cdef class Seeds(Tasks):
+cdef class Seeds(Job):
     """The maximal substrings of two or more characters, in a lattice that has only characters."""
 
     cdef Lattice lattice
@@ -171,7 +168,7 @@ cdef class Seeds(Tasks):
         self.suffixes = <Suffix*>reallocate(NULL, lattice.size, sizeof(Suffix))
         with nogil:
             self.fill_groups()
-        self.do_all(self.group_count, threads)
+        self.run(min(threads, self.group_count))
         free(self.counts)
         self.counts = NULL
 
@@ -195,20 +192,26 @@ cdef class Seeds(Tasks):
                 self.suffixes[group.end].position = position
                 group.end += 1
 
-    cdef int do(self, size_t task, uint32_t thread) except -1 nogil:
-        cdef Group group = self.groups[task]  # a copy, or threads would share its cache line
+    cdef int work(self, size_t worker, Context* context) except -1 nogil:
+        cdef size_t character
+        while (character := self.take_task()) < self.group_count:
+            self.search_group(character, context)
+        return 0
+
+    cdef int search_group(self, size_t character, Context* context) except -1 nogil:
+        cdef Group group = self.groups[character]  # a copy, or threads would share a cache line
         cdef Occurrences found = Occurrences(0, NOT_ONE_CHARACTER)
         cdef Search search
         if group.first == group.end:
             return 0
         search.text, search.counts = self.lattice.longest, self.counts
-        search.suffixes, search.group = self.suffixes, &group
+        search.suffixes, search.group, search.context = self.suffixes, &group, context
         search.max_length, search.min_count = self.max_length, self.min_count
         search.spare = <Suffix*>reallocate(NULL, group.end - group.first, sizeof(Suffix))
         try:
             explore(&search, group.first, group.end, 1, &found)
         finally:
-            self.groups[task] = group
+            self.groups[character] = group
             free(search.spare)
         return 0
 

@@ -5,7 +5,9 @@ from libc.math cimport INFINITY, ldexp
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 from libc.stdlib cimport free
 
+from ctok_core.engine.pool cimport Job
 from ctok_core.memory cimport allocate
+from ctok_core.pieces cimport Context, account
 from ctok_core.primitives cimport prefetch
 from ctok_core.training.unigram_lattice cimport (
     LONGEST_PIECE,
@@ -14,7 +16,6 @@ from ctok_core.training.unigram_lattice cimport (
     Lattice,
     Link,
     Stretch,
-    Tasks,
 )
 
 
@@ -111,7 +112,7 @@ cdef inline void flow_forward(
 
 
 @cython.final
-cdef class Expectation(Tasks):
+cdef class Expectation(Job):
     """Forward-backward. Counts are integers, so their sum is the same on any number of threads."""
 
     cdef Lattice lattice
@@ -137,20 +138,23 @@ cdef class Expectation(Tasks):
         free(self.positions)
         free(self.counts)
 
-    cdef int do(self, size_t task, uint32_t thread) except -1 nogil:
-        cdef Edge* edges = self.edges + thread * self.most_edges
-        cdef Position* at = self.positions + thread * (LONGEST_STRETCH + 1)
-        cdef int64_t* counts = self.counts + thread * self.lattice.link_count
-        cdef size_t i, first = task * STRETCHES_PER_TASK
+    cdef int work(self, size_t worker, Context* context) except -1 nogil:
+        cdef Edge* edges = self.edges + worker * self.most_edges
+        cdef Position* at = self.positions + worker * (LONGEST_STRETCH + 1)
+        cdef int64_t* counts = self.counts + worker * self.lattice.link_count
+        cdef size_t i, first, total = self.lattice.stretch_count
         cdef Stretch stretch
         cdef Edge* end
-        for i in range(first, min(first + STRETCHES_PER_TASK, self.lattice.stretch_count)):
-            stretch = self.lattice.stretches[i]
-            end = look_backward(
-                self.lattice.longest + stretch.start, stretch.length, self.entries, at, edges
-            )
-            at[0].visits = stretch.count * self.unit
-            flow_forward(edges, end, at, counts)
+        while (first := self.take_task()) <= total // STRETCHES_PER_TASK:
+            first *= STRETCHES_PER_TASK
+            for i in range(first, min(first + STRETCHES_PER_TASK, total)):
+                stretch = self.lattice.stretches[i]
+                end = look_backward(
+                    self.lattice.longest + stretch.start, stretch.length, self.entries, at, edges
+                )
+                at[0].visits = stretch.count * self.unit
+                flow_forward(edges, end, at, counts)
+                account(context, end - edges)
         return 0
 
 
@@ -158,7 +162,7 @@ def expected_counts(Lattice lattice not None, bytes probabilities not None, size
     """Return how often each piece is used, averaged over all segmentations: the E-step."""
     threads = max(1, min(threads, lattice.size // POSITIONS_PER_THREAD))
     cdef Expectation job = Expectation(lattice, probabilities, threads)
-    job.do_all(lattice.stretch_count // STRETCHES_PER_TASK + 1, threads)
+    job.run(threads)
     result = bytearray(len(probabilities))
     cdef double* counts = <double*><char*>result
     cdef size_t piece, thread
@@ -172,7 +176,7 @@ def expected_counts(Lattice lattice not None, bytes probabilities not None, size
 
 
 @cython.final
-cdef class Substitution(Tasks):
+cdef class Substitution(Job):
     """Viterbi within each piece, over the lattice at one of its occurrences."""
 
     cdef Lattice lattice
@@ -200,13 +204,15 @@ cdef class Substitution(Tasks):
             onward[start] = best
         return best
 
-    cdef int do(self, size_t task, uint32_t thread) except -1 nogil:
-        cdef size_t piece, first = task * PIECES_PER_TASK
-        cdef size_t end = min(first + PIECES_PER_TASK, self.lattice.link_count)
-        for piece in range(max(first, <size_t>1), end):
-            if piece + LOOK_AHEAD < end:
-                prefetch(self.lattice.longest + self.lattice.examples[piece + LOOK_AHEAD])
-            self.scores[piece] = self.best_without(piece)
+    cdef int work(self, size_t worker, Context* context) except -1 nogil:
+        cdef size_t piece, first, total = self.lattice.link_count
+        while (first := self.take_task()) <= total // PIECES_PER_TASK:
+            first *= PIECES_PER_TASK
+            for piece in range(first, min(first + PIECES_PER_TASK, total)):
+                if piece + LOOK_AHEAD < total:
+                    prefetch(self.lattice.longest + self.lattice.examples[piece + LOOK_AHEAD])
+                self.scores[piece] = self.best_without(piece)
+                account(context, self.entries[piece].link.length)
         return 0
 
 
@@ -219,5 +225,5 @@ def substitute_scores(Lattice lattice not None, bytes scores not None, size_t th
     result = bytearray(len(scores))
     job.lattice, job.scores = lattice, <double*><char*>result
     job.entries = make_entries(lattice, scores)
-    job.do_all(lattice.link_count // PIECES_PER_TASK + 1, threads)
+    job.run(min(threads, lattice.link_count // PIECES_PER_TASK + 1))
     return result

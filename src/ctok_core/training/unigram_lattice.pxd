@@ -21,11 +21,6 @@ cdef struct Link:
     uint32_t shorter  # the longest piece that is a prefix of it; NO_PIECE for a character
 
 
-cdef class Tasks:
-    cdef int do(self, size_t task, uint32_t thread) except -1 nogil
-    cdef int do_all(self, size_t count, uint32_t threads) except -1
-
-
 @cython.final
 cdef class Lattice:
     cdef str alphabet  # pieces 1 to len(alphabet)

@@ -2,8 +2,6 @@ from typing import final
 
 from ctok_core.training.words import WordCounts
 
-class Tasks: ...
-
 def count_characters(words: WordCounts) -> dict[str, float]: ...
 
 @final

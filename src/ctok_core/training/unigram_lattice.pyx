@@ -19,21 +19,6 @@ cdef enum:
     CODE_POINTS = 0x110000
 
 
-cdef class Tasks:
-    """Numbered tasks, with a look for Ctrl-C between them."""
-
-    cdef int do(self, size_t task, uint32_t thread) except -1 nogil:
-        return 0
-
-    cdef int do_all(self, size_t count, uint32_t threads) except -1:
-        cdef size_t task
-        for task in range(count):
-            with nogil:
-                self.do(task, 0)
-            PyErr_CheckSignals()
-        return 0
-
-
 def count_characters(WordCounts words not None):
     """Return how often each character occurs, in code point order."""
     cdef double* counts = <double*>allocate(CODE_POINTS, sizeof(double))
@@ -66,7 +51,7 @@ cdef class Lattice:
             if room >= UINT32_MAX:
                 raise ValueError("the distinct words take over 4 GB; train on a sample")
             self.resize(len(alphabet) + 1)
-            self.links[NO_PIECE] = Link(0, NO_PIECE)
+            self.links[NO_PIECE], self.examples[NO_PIECE] = Link(0, NO_PIECE), 0
             for piece in range(1, self.link_count):
                 piece_of[<Py_UCS4>alphabet[piece - 1]] = piece
                 self.links[piece], self.examples[piece] = Link(1, NO_PIECE), 0
