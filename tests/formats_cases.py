@@ -10,14 +10,10 @@ from pathlib import Path
 import sentencepiece
 import tiktoken
 import tokenizers
-from huggingface_hub import hf_hub_download
 from sentencepiece import sentencepiece_model_pb2
 
 from ctok.spec.part import BYTE_ALPHABET
-
-BERT = "google-bert/bert-base-uncased"
-GPT2 = "openai-community/gpt2"
-T5 = "google-t5/t5-small"
+from support import GPT2, hub_file
 
 _FRAGMENTS = [
     *("the", "of", "and", "a", "in", "is", "that", "with", "token", "word", "piece", "merge"),
@@ -50,9 +46,8 @@ def texts(count=300, longest=12, seed=0):
     ]
 
 
-@cache
-def hub_file(model, name="tokenizer.json"):
-    return Path(hf_hub_download(model, name))
+def hub_bytes(*file):
+    return Path(hub_file(*file)).read_bytes()
 
 
 def reference_ids(path, samples, **options):
@@ -64,7 +59,7 @@ def reference_ids(path, samples, **options):
 @cache
 def gpt2_ranks(count=50256):
     byte_of = {character: byte for byte, character in enumerate(BYTE_ALPHABET)}
-    vocab = json.loads(hub_file(GPT2, "vocab.json").read_bytes())
+    vocab = json.loads(hub_bytes(GPT2, "vocab.json"))
     return {bytes(map(byte_of.get, token)): rank for token, rank in vocab.items() if rank < count}
 
 

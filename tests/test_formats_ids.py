@@ -6,18 +6,27 @@ import ctok
 from ctok.formats import sentencepiece_model
 from ctok.formats.openai import ENCODINGS
 from formats_cases import (
-    T5,
     encoding,
     gpt2_ranks,
-    hub_file,
+    hub_bytes,
     processor,
     proto_of,
     rank_file,
     texts,
     trained_model,
 )
+from support import T5, XLMR, random_texts
 
-TEXTS = [*texts(), "a</s>b<unk><s>", "<0x41>", "<ctl> <x><x>the", "x" * 300, "▁a▁ ▁", "\0a"]
+TEXTS = [
+    *texts(),
+    *random_texts(100),
+    "a</s>b<unk><s>",
+    "<0x41>",
+    "<ctl> <x><x>the",
+    "x" * 300,
+    "▁a▁ ▁",
+    "\0a",
+]
 LONG_TEXT = " ".join(texts(6000, seed=2))
 
 
@@ -33,10 +42,10 @@ def assert_same_as_sentencepiece(data, samples):
 
 @pytest.mark.parametrize(
     ("model", "name"),
-    [(T5, "spiece.model"), ("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model")],
+    [(T5, "spiece.model"), (XLMR, "sentencepiece.bpe.model")],
 )
 def test_real_sentencepiece_models(model, name):
-    assert_same_as_sentencepiece(hub_file(model, name).read_bytes(), [*TEXTS, LONG_TEXT])
+    assert_same_as_sentencepiece(hub_bytes(model, name), [*TEXTS, LONG_TEXT])
 
 
 @pytest.mark.parametrize("model_type", ["unigram", "bpe", "char", "word"])
@@ -60,11 +69,14 @@ def test_trained_sentencepiece_models(model_type, options):
 
 @pytest.mark.parametrize("model_type", ["unigram", "bpe", "char", "word"])
 @pytest.mark.parametrize("escape_whitespaces", [True, False])
-def test_unused_pieces_and_unescaped_spaces(model_type, escape_whitespaces):
-    proto = proto_of(trained_model(model_type))
+@pytest.mark.parametrize("options", [{}, {"byte_fallback": True}])
+@pytest.mark.parametrize("shortest", [1, 2])
+def test_unused_pieces_and_unescaped_spaces(model_type, escape_whitespaces, options, shortest):
+    proto = proto_of(trained_model(model_type, **options))
     proto.normalizer_spec.escape_whitespaces = escape_whitespaces
     for piece in proto.pieces[4::3]:
-        piece.type = piece.UNUSED
+        if piece.type == piece.NORMAL and len(piece.piece) >= shortest:
+            piece.type = piece.UNUSED
     assert_same_as_sentencepiece(proto.SerializeToString(), TEXTS)
 
 

@@ -13,7 +13,8 @@ from ctok.formats.tokenizer_json import dump, parse
 from ctok.formats.tokenizer_json.scores import spell_scores
 from ctok.spec import AddedToken, Padding, Spec, Truncation, models
 from ctok_core.decimals import read_decimals
-from formats_cases import BERT, GPT2, T5, added, hub_file, tokenizer_json
+from formats_cases import added, hub_bytes, tokenizer_json
+from support import BERT, GPT2, T5
 
 WORDS = {"type": "WordLevel", "vocab": {"a": 0, "b": 1, "?": 2}, "unk_token": "?"}
 PAIRS = {"type": "BPE", "vocab": {"a": 0, "b": 1, "ab": 2}, "merges": ["a b"]}
@@ -22,7 +23,7 @@ BYTE_FLAGS = {"add_prefix_space": False, "trim_offsets": False}
 REPLACE = {"pattern": {"Regex": "a+"}, "content": "b"}
 METASPACE = {"type": "Metaspace", "replacement": "_"}
 
-quick = settings(derandomize=True, deadline=None, max_examples=150)
+quick = settings(max_examples=150)
 
 
 def as_tokenizers_sees(data):
@@ -43,7 +44,7 @@ def assert_nothing_is_lost(data):
 
 @pytest.mark.parametrize("model", [BERT, GPT2, T5, "sentence-transformers/all-MiniLM-L6-v2"])
 def test_real_files_lose_nothing(model):
-    assert_nothing_is_lost(hub_file(model).read_bytes())
+    assert_nothing_is_lost(hub_bytes(model))
 
 
 @pytest.mark.parametrize(

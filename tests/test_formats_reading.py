@@ -19,7 +19,8 @@ from ctok import formats
 from ctok.formats import files, openai, sentencepiece_model
 from ctok.formats.conversion.comparing import differences
 from ctok.spec import Padding, Truncation, models
-from formats_cases import BERT, GPT2, T5, gpt2_ranks, hub_file, proto_of, rank_file, trained_model
+from formats_cases import gpt2_ranks, hub_bytes, proto_of, rank_file, trained_model
+from support import BERT, GPT2, T5, hub_file
 
 VOCAB_TXT = "[PAD]\n[UNK]\n[CLS]\n[SEP]\nhello\n##s\n"
 SMALL_FILES = {
@@ -240,7 +241,7 @@ def test_unsound_sentencepiece_models_are_refused(edit, message):
 
 
 def test_a_sentencepiece_model_cut_short_is_refused():
-    data = hub_file(T5, "spiece.model").read_bytes()
+    data = hub_bytes(T5, "spiece.model")
     for size in [*range(200), len(data) - 1]:
         with pytest.raises(ValueError, match="cut short"):
             sentencepiece_model.parse(data[:size])
@@ -318,7 +319,7 @@ def test_a_download_is_cached_where_tiktoken_finds_it(server, tmp_path):
 
 
 def test_gpt2_by_name_has_the_ranks_of_r50k(server):
-    server.files["/gpt-2/encodings/main/encoder.json"] = hub_file(GPT2, "vocab.json").read_bytes()
+    server.files["/gpt-2/encodings/main/encoder.json"] = hub_bytes(GPT2, "vocab.json")
     assert formats.read("gpt2") == formats.read("r50k_base")
 
 

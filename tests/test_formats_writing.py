@@ -19,12 +19,9 @@ from ctok.formats.openai import ENCODINGS, R50K_PATTERN
 from ctok.spec import AddedToken, Spec, models, normalizers, pre_tokenizers
 from ctok.spec.part import BYTE_ALPHABET, Regex
 from formats_cases import (
-    BERT,
-    GPT2,
-    T5,
     encoding,
     gpt2_ranks,
-    hub_file,
+    hub_bytes,
     processor,
     proto_of,
     ranks_in,
@@ -32,12 +29,13 @@ from formats_cases import (
     texts,
     trained_model,
 )
+from support import BERT, GPT2, T5, hub_file
 
 TEXTS = texts()
 BYTES = {bytes([byte]): byte for byte in range(256)}
 WORDS = st.text("abc", min_size=2, max_size=5)
 
-quick = settings(derandomize=True, deadline=None, max_examples=60)
+quick = settings(max_examples=60)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +108,7 @@ def test_gpt2_becomes_openais_own_file_and_back(tmp_path):
     original = formats.read(hub_file(GPT2))
     formats.write(original, tmp_path / "a.tiktoken")
     formats.write(formats.read(tmp_path / "a.tiktoken"), tmp_path / "vocab.json")
-    assert (tmp_path / "merges.txt").read_bytes() == hub_file(GPT2, "merges.txt").read_bytes()
+    assert (tmp_path / "merges.txt").read_bytes() == hub_bytes(GPT2, "merges.txt")
     assert formats.read(tmp_path / "vocab.json").added_tokens[0].id == 50256
 
 
@@ -123,7 +121,7 @@ def test_bert_becomes_a_vocab_txt_with_its_settings(tmp_path):
         added_tokens=(*spec.added_tokens, AddedToken("<x>", lstrip=True)),
     )
     formats.write(spec, tmp_path / "vocab.txt")
-    assert (tmp_path / "vocab.txt").read_bytes() == hub_file(BERT, "vocab.txt").read_bytes()
+    assert (tmp_path / "vocab.txt").read_bytes() == hub_bytes(BERT, "vocab.txt")
     assert json.loads((tmp_path / "tokenizer_config.json").read_text())["chat_template"] == "x"
     reloaded = formats.read(tmp_path)
     assert replace(reloaded, post_processor=spec.post_processor) == spec
@@ -141,7 +139,7 @@ def test_roberta_becomes_vocab_and_merges(tmp_path):
 
 
 def test_a_sentencepiece_model_loses_nothing():
-    data = hub_file(T5, "spiece.model").read_bytes()
+    data = hub_bytes(T5, "spiece.model")
     before, after = map(proto_of, (data, sentencepiece_model.dump(sentencepiece_model.parse(data))))
     assert [(p.piece, p.score, p.type) for p in after.pieces] == [
         (p.piece, p.score, p.type) for p in before.pieces
@@ -194,7 +192,7 @@ def test_t5_converts_only_when_changes_are_allowed(name, tmp_path):
         (ids,) = reference_ids(target, [text])
     else:
         ids = processor(target.read_bytes()).encode(text)
-    assert ids == processor(hub_file(T5, "spiece.model").read_bytes()).encode(text)
+    assert ids == processor(hub_bytes(T5, "spiece.model")).encode(text)
 
 
 def byte_level(*merges, tokens=(), **parts):

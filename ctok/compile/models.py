@@ -173,14 +173,17 @@ def _sentencepiece(model: spec.SentencePiece, setting: Setting) -> CompiledModel
     options = _options(tokens, next(iter(unknown)), setting.special_ids, model.byte_fallback)
     user_defined = model.pieces_of_kind(PieceKind.USER_DEFINED)
     whole_symbols = Trie(tokens, skip=(kinds != PieceKind.USER_DEFINED).tobytes())
+    unused = (kinds == PieceKind.UNUSED).tobytes()
     if model.algorithm == "word":
-        return CompiledModel(Lookup(tokens, mark=SPACE_MARK, fuse=True, **options))
+        return CompiledModel(Lookup(tokens, mark=SPACE_MARK, fuse=True, unused=unused, **options))
 
     matchable = (kinds == PieceKind.NORMAL) | (kinds == PieceKind.USER_DEFINED)
     matchable |= (kinds == PieceKind.UNUSED) & (model.algorithm == "bpe")
     special_ids = [i for i in setting.special_ids if matchable[i] or _is_character(tokens, i)]
     options["special_ids"] = special_ids
-    plain = not any(_is_character(tokens, i) for i in special_ids)
+    # A piece of one character that comes out as unknown would fuse across a cut.
+    hidden = (*special_ids, *model.pieces_of_kind(PieceKind.UNUSED).values())
+    plain = not any(_is_character(tokens, i) for i in hidden)
     has_all_bytes = _has_all_bytes(options)
     core: Model
     if model.algorithm == "unigram":
@@ -200,7 +203,14 @@ def _sentencepiece(model: spec.SentencePiece, setting: Setting) -> CompiledModel
     elif model.algorithm == "bpe":
         core = _sentencepiece_bpe(model, whole_symbols, plain and has_all_bytes, options)
     else:
-        core = Lookup(tokens, by_character=True, whole_symbols=whole_symbols, fuse=True, **options)
+        core = Lookup(
+            tokens,
+            by_character=True,
+            whole_symbols=whole_symbols,
+            fuse=True,
+            unused=unused,
+            **options,
+        )
     separates = Separates(tokens, (~matchable).tobytes(), True, has_all_bytes)
     return CompiledModel(core, separates if plain else None)
 

@@ -77,7 +77,7 @@ cdef class BPE(Model):
     `prefix` marks characters after the first and `suffix` the last. `keeps_whole_words` looks a
     word up before merging. With `as_sentencepiece`, unknown characters are settled after merging;
     `whole_symbols` are taken first; ids from `real_ids` up are unknown characters that may still
-    merge; and tokens flagged in `unused` fall apart again if they survive.
+    merge; and tokens flagged in `unused` fall apart again if they survive, or else are unknown.
     """
 
     def __cinit__(
@@ -364,7 +364,8 @@ cdef class BPE(Model):
             word.tokens, word.count = tokens, end - tokens
         if self.as_sentencepiece:
             for i in range(word.count):
-                if word.tokens[i].id >= self.real_ids:
+                token = word.tokens[i].id
+                if token >= self.real_ids or (self.unused and self.unused[token]):
                     word.tokens[i].id = UNKNOWN
             self.settle_unknowns(word, False, context)
         return 0

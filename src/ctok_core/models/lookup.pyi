@@ -13,6 +13,7 @@ class Lookup(Model):
         by_character: bool = False,
         whole_symbols: Trie | None = None,
         mark: str = "",
+        unused: bytes | None = None,
         fuse: bool = False,
         **options: Unpack[ModelOptions],
     ) -> None: ...

@@ -18,11 +18,13 @@ cdef class Lookup(Model):
 
     A unit is the whole word; or with `by_character` one character or one of `whole_symbols`; or,
     given a `mark`, the stretch up to the next one. `fuse` joins neighbouring unknown units.
+    Tokens flagged in `unused` count as unknown.
     """
 
     cdef bint by_character, fuse
     cdef Trie whole_symbols
-    cdef bytes mark_bytes
+    cdef bytes mark_bytes, unused_flags
+    cdef const uint8_t* unused
     cdef const uint8_t* mark
     cdef uint32_t mark_size
 
@@ -34,11 +36,14 @@ cdef class Lookup(Model):
         Trie whole_symbols=None,
         str mark="",
         bint fuse=False,
+        bytes unused=None,
         **options,
     ):
         self.by_character, self.whole_symbols, self.fuse = by_character, whole_symbols, fuse
         self.mark_bytes = mark[:1].encode()
         self.mark, self.mark_size = self.mark_bytes, len(self.mark_bytes)
+        if unused is not None:
+            self.unused = self.unused_flags = unused.ljust(vocabulary.size, b"\0")
 
     cdef uint32_t unit_size(self, const uint8_t* text, uint32_t size) noexcept nogil:
         cdef uint32_t end = char_size(text[0])
@@ -64,7 +69,7 @@ cdef class Lookup(Model):
             while at < word.size:
                 size = self.unit_size(word.text + at, word.size - at)
                 token = self.find(word.text + at, size, context)
-                if token == NO_TOKEN:
+                if token == NO_TOKEN or (self.unused and self.unused[token]):
                     token = UNKNOWN if self.fuse else self.unknown_id(word.text + at, size)
                 word.tokens[word.count] = Token(token, at, at + size)
                 word.count += 1
