@@ -21,15 +21,18 @@ from ctok_core.engine.cache import cache_budget, set_cache_budget
 if TYPE_CHECKING:
     from ctok import treebank
     from ctok.segmentation import sentence_spans, sentences
+    from ctok.training.api import SmallVocabularyWarning, count_words, train
 
 __all__ = [
     "AddedToken",
     "Batch",
     "Padding",
     "Regex",
+    "SmallVocabularyWarning",
     "Tokenizer",
     "Truncation",
     "cache_budget",
+    "count_words",
     "decoders",
     "load",
     "models",
@@ -39,13 +42,17 @@ __all__ = [
     "sentence_spans",
     "sentences",
     "set_cache_budget",
+    "train",
     "treebank",
 ]
 
 # What encoding does not need is imported on first use, from these modules.
 _HOMES = {
+    "SmallVocabularyWarning": "ctok.training.api",
+    "count_words": "ctok.training.api",
     "sentence_spans": "ctok.segmentation",
     "sentences": "ctok.segmentation",
+    "train": "ctok.training.api",
     "treebank": "ctok.treebank",
 }
 

@@ -13,6 +13,7 @@ cdef struct Word:
 
 @cython.final
 cdef class WordCounts:
+    cdef readonly str pipeline  # identifies what split the words, if that is known
     cdef Word* words  # in order of arrival, which varies from run to run
     cdef size_t count  # of distinct words
     cdef size_t total_size  # of their texts, in bytes
@@ -26,7 +27,12 @@ cdef class WordCounts:
     cdef int index(self, size_t count) except -1 nogil
     cdef void drop_index(self) noexcept nogil
     cdef uint32_t* slot_of(self, const uint8_t* text, size_t size, uint32_t hashed) noexcept nogil
-    cdef int add(self, const uint8_t* text, size_t size, uint64_t count) except -1 nogil
-    cdef int add_all(self, WordCounts other) except -1 nogil
+    cdef int add(self, const Word* new) except -1 nogil
+    cdef const Word* likely_match(self, const Word* word) noexcept nogil
+    cdef int add_words(self, const Word* words, size_t count) except -1 nogil
+    cdef void clear(self) noexcept nogil
     # A copy of `words` in byte order, to be released with free(). The texts belong to `self`.
     cdef Word* sorted_words(self) except NULL nogil
+
+
+cdef Word word_of(const uint8_t* text, size_t size, uint64_t count) noexcept nogil

@@ -15,6 +15,7 @@ from ctok_core.memory cimport (
     reallocate,
 )
 from ctok_core.pieces cimport Call, Piece
+from ctok_core.primitives cimport prefetch
 from ctok_core.text cimport Text, read_whole, view_str
 
 import operator
@@ -27,6 +28,7 @@ cdef enum:
     TEXT_BLOCK = 60 << 10
     FEW_WORDS = 24  # below which comparing beats sorting by bytes
     DEEPEST_RADIX = 24
+    PREFETCHED_WORDS = 64
 
 cdef uint64_t seed = int.from_bytes(os.urandom(8), "little")
 
@@ -37,6 +39,10 @@ cdef int refuse_count() except -1 with gil:
 
 cdef int refuse_words() except -1 with gil:
     raise ValueError(f"there are over {MAX_WORDS:,} distinct words; train on a sample")
+
+
+cdef Word word_of(const uint8_t* text, size_t size, uint64_t count) noexcept nogil:
+    return Word(text, count, size, hash_bytes(text, size, seed))
 
 
 cdef int compare_words(const void* first, const void* second) noexcept nogil:
@@ -77,12 +83,14 @@ cdef void sort_words(Word* words, size_t count, uint32_t depth) noexcept nogil:
 cdef class WordCounts:
     """A read-only mapping of words to counts, in code point order. `+` adds two of them up."""
 
-    def __cinit__(self, counts=None):
+    def __cinit__(self, counts=None, str pipeline=None):
         cdef Call call = Call()
         cdef Text view
         cdef Piece piece
+        cdef Word new
+        self.pipeline = pipeline
         if isinstance(counts, WordCounts):
-            self.add_all(counts)
+            self.add_words((<WordCounts>counts).words, len(counts))
         elif counts is not None:
             for word, count in counts.items():
                 if not isinstance(word, str):
@@ -91,13 +99,12 @@ cdef class WordCounts:
                     raise ValueError(f"the count of {word!r} is {count}, outside 0 to 2**64 - 1")
                 view = view_str(word)
                 read_whole(&view, &piece, &call.context.arena)
-                self.add(piece.text, piece.size, count)
+                new = word_of(piece.text, piece.size, count)
+                self.add(&new)
                 arena_reset(&call.context.arena)
 
     def __dealloc__(self):
-        free(self.words)
-        free_table(self.slots)
-        arena_free(&self.arena)
+        self.clear()
 
     cdef int index(self, size_t count) except -1 nogil:
         """Build the hash table, with room for `count` words."""
@@ -132,8 +139,11 @@ cdef class WordCounts:
             slot = (slot + 1) & mask
         return self.slots + slot
 
-    cdef int add(self, const uint8_t* text, size_t size, uint64_t count) except -1 nogil:
-        cdef uint32_t hashed = hash_bytes(text, size, seed)
+    cdef int add(self, const Word* new) except -1 nogil:
+        cdef const uint8_t* text = new.text
+        cdef size_t size = new.size
+        cdef uint64_t count = new.count
+        cdef uint32_t hashed = new.hashed
         cdef uint32_t* slot
         cdef Word* word
         if not size or not count:
@@ -160,11 +170,34 @@ cdef class WordCounts:
         slot[0] = hashed & ~self.slot_mask | self.count
         return 0
 
-    cdef int add_all(self, WordCounts other) except -1 nogil:
-        cdef Word word
-        for word in other.words[:other.count]:
-            self.add(word.text, word.size, word.count)
+    cdef inline const Word* likely_match(self, const Word* word) noexcept nogil:
+        cdef uint32_t index = self.slots[word.hashed & self.slot_mask] & self.slot_mask
+        return self.words + index - (index > 0)
+
+    cdef int add_words(self, const Word* words, size_t count) except -1 nogil:
+        """Add in groups, whose slots, records and texts are each fetched side by side."""
+        cdef size_t i, size
+        while count:
+            size = min(count, <size_t>PREFETCHED_WORDS)
+            if self.slots and self.count:
+                for i in range(size):
+                    prefetch(self.slots + (words[i].hashed & self.slot_mask))
+                for i in range(size):
+                    prefetch(self.likely_match(words + i))
+                for i in range(size):
+                    prefetch(self.likely_match(words + i).text)
+            for i in range(size):
+                self.add(words + i)
+            words += size
+            count -= size
         return 0
+
+    cdef void clear(self) noexcept nogil:
+        self.drop_index()
+        free(self.words)
+        arena_free(&self.arena)
+        self.words = NULL
+        self.count = self.capacity = self.total_size = self.spare_size = 0
 
     cdef Word* sorted_words(self) except NULL nogil:
         cdef Word* words = <Word*>reallocate(NULL, self.count, sizeof(Word))
@@ -219,8 +252,10 @@ cdef class WordCounts:
     def __add__(self, other):
         if not isinstance(other, WordCounts):
             return NotImplemented
-        cdef WordCounts total = WordCounts(self)
-        total.add_all(other)
+        if self.pipeline and other.pipeline and self.pipeline != other.pipeline:
+            raise ValueError("these words were counted with different options; use the same")
+        cdef WordCounts total = WordCounts(self, self.pipeline or other.pipeline)
+        total.add_words((<WordCounts>other).words, len(other))
         return total
 
     def __radd__(self, other):
@@ -230,7 +265,7 @@ cdef class WordCounts:
         return f"<WordCounts of {self.count:,} distinct words>"
 
     def __reduce__(self):
-        return WordCounts, (dict(self.items()),)
+        return WordCounts, (dict(self.items()), self.pipeline)
 
 
 Mapping.register(WordCounts)

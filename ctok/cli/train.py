@@ -1,0 +1,105 @@
+"""The command `ctok train`."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+import ctok
+from ctok.cli.inputs import echo
+from ctok.formats.detection import format_named
+from ctok.spec import normalizers
+from ctok.training.defaults import Algorithm, Style
+from ctok.training.vocabularies import Score
+
+_NORMALIZERS = {
+    "nfc": normalizers.NFC(),
+    "nfd": normalizers.NFD(),
+    "nfkc": normalizers.NFKC(),
+    "nfkd": normalizers.NFKD(),
+    "lowercase": normalizers.Lowercase(),
+    "strip_accents": normalizers.StripAccents(),
+}
+
+
+@click.command()
+@click.argument("algorithm", type=click.Choice(get_args(Algorithm)))
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
+@click.option(
+    "--output",
+    "-o",
+    required=True,
+    type=click.Path(),
+    help="Where to save. The name says the format, as in tokenizer.json or spiece.model.",
+)
+@click.option("--vocab-size", "-n", type=int, help="Tokens in all.  [default: 32000]")
+@click.option("--like", metavar="MODEL", help="Reuse this model's pipeline and special tokens.")
+@click.option("--style", type=click.Choice(get_args(Style)), help="The kind of BPE.")
+@click.option(
+    "--normalize",
+    multiple=True,
+    type=click.Choice(list(_NORMALIZERS)),
+    help="Normalize text first. Repeatable.",
+)
+@click.option("--special-token", multiple=True, metavar="TOKEN", help="Repeatable.")
+@click.option("--unk-token", metavar="TOKEN", help="What stands for unknown text.")
+@click.option("--byte-fallback/--no-byte-fallback", default=None, help="Spell it in bytes instead.")
+@click.option("--span-spaces", is_flag=True, help="Let a piece cover several words.")
+@click.option("--mark-spaces/--no-mark-spaces", default=True, help="Spell spaces as U+2581.")
+@click.option("--end-of-word-suffix", metavar="TEXT", help="Joined to a word's last character.")
+@click.option("--end-of-word-symbol", metavar="CHAR", help="Follows each word, standing alone.")
+@click.option("--min-frequency", type=int, help="The lowest count that makes a token.")
+@click.option("--max-token-length", type=int, help="In characters, or bytes for byte-level BPE.")
+@click.option(
+    "--character-coverage", default=1.0, help="The share of text that the alphabet covers."
+)
+@click.option("--score", type=click.Choice(get_args(Score)), help="How pairs are ranked.")
+@click.option("--threads", type=int, help="[default: one for each core]")
+@click.option("--progress/--no-progress", default=None, help="[default: on a terminal]")
+@click.option("--trace", is_flag=True, help="Print every merge with its count, score and ties.")
+def train(
+    algorithm: Algorithm,
+    files: tuple[str, ...],
+    output: str,
+    like: str | None,
+    normalize: tuple[str, ...],
+    special_token: tuple[str, ...],
+    trace: bool,
+    **options: Any,
+) -> None:
+    """Train a tokenizer on the lines of UTF-8 FILES."""
+    if not (output.endswith(("/", os.sep)) or os.path.isdir(output) or format_named(Path(output))):
+        raise click.BadParameter(
+            "end the name in .json, .model, .tiktoken or .txt, or in / for a folder.",
+            param_hint="--output",
+        )
+    steps = tuple(_NORMALIZERS[name] for name in normalize)
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            tokenizer = ctok.train(
+                algorithm,
+                files=files,
+                like=None if like is None else ctok.load(like),
+                normalizer=normalizers.Sequence(steps) if steps else None,
+                special_tokens=special_token or None,
+                trace=(lambda merge: echo(str(merge))) if trace else None,
+                **options,
+            )
+    except (OSError, ValueError) as error:
+        raise click.ClickException(str(error)) from None
+    for warning in caught:
+        click.echo(f"Warning: {warning.message}", err=True)
+    _save(tokenizer, output)
+
+
+def _save(tokenizer: ctok.Tokenizer, output: str) -> None:
+    try:
+        tokenizer.save(output)
+    except (OSError, ValueError) as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(
+        f"Saved {tokenizer.vocab_size:,} tokens to {click.format_filename(output)}", err=True
+    )

@@ -1,0 +1,3 @@
+from ctok_core.training.words import WordCounts
+
+def count_forms(words: WordCounts, as_bytes: bool) -> dict[tuple[int, bool, bool], int]: ...
