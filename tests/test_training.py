@@ -12,7 +12,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 import ctok
-from ctok.cli.train import train as train_command
+from ctok.cli import main
 from ctok.spec.normalizers import NFKC
 from support import BERT, GPT2, ROBERTA, T5, hub_file, load
 from training_cases import CORPUS, HARD_TEXTS, make_corpus, tokens_of, train_all
@@ -245,7 +245,7 @@ def test_progress_is_shown_only_on_a_terminal_or_when_asked(capsys):
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "corpus.txt").write_bytes("".join(CORPUS).encode())
-    return lambda line: CliRunner().invoke(train_command, line.split())
+    return lambda line: CliRunner().invoke(main, ["train", *line.split()])
 
 
 def test_command_trains_traces_and_saves(run):

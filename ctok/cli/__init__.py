@@ -14,6 +14,7 @@ _COMMANDS = {
     "decode": "ctok.cli.encoding",
     "encode": "ctok.cli.encoding",
     "sentences": "ctok.cli.words",
+    "train": "ctok.cli.train",
     "words": "ctok.cli.words",
 }
 

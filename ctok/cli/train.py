@@ -76,30 +76,18 @@ def train(
             param_hint="--output",
         )
     steps = tuple(_NORMALIZERS[name] for name in normalize)
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            tokenizer = ctok.train(
-                algorithm,
-                files=files,
-                like=None if like is None else ctok.load(like),
-                normalizer=normalizers.Sequence(steps) if steps else None,
-                special_tokens=special_token or None,
-                trace=(lambda merge: echo(str(merge))) if trace else None,
-                **options,
-            )
-    except (OSError, ValueError) as error:
-        raise click.ClickException(str(error)) from None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        tokenizer = ctok.train(
+            algorithm,
+            files=files,
+            like=None if like is None else ctok.load(like),
+            normalizer=normalizers.Sequence(steps) if steps else None,
+            special_tokens=special_token or None,
+            trace=(lambda merge: echo(str(merge))) if trace else None,
+            **options,
+        )
     for warning in caught:
         click.echo(f"Warning: {warning.message}", err=True)
-    _save(tokenizer, output)
-
-
-def _save(tokenizer: ctok.Tokenizer, output: str) -> None:
-    try:
-        tokenizer.save(output)
-    except (OSError, ValueError) as error:
-        raise click.ClickException(str(error)) from None
-    click.echo(
-        f"Saved {tokenizer.vocab_size:,} tokens to {click.format_filename(output)}", err=True
-    )
+    tokenizer.save(output)
+    click.echo(f"Saved {tokenizer.vocab_size:,} tokens.", err=True)

@@ -12,12 +12,11 @@ import msgspec
 from ctok.compile.cuts import compile_cutter
 from ctok.compile.pipeline import compile_steps, splits_text
 from ctok.compile.pre_tokenizers import compile_pre_tokenizer
-from ctok.formats.conversion.comparing import steps
 from ctok.spec import Spec, models, pre_tokenizers
 from ctok.spec.part import SPACE_MARK, Regex
 from ctok.training.corpus import FilePath, in_batches, read_file
 from ctok.training.progress import progress_bar
-from ctok.training.recipe import Recipe
+from ctok.training.recipe import Recipe, parts_of
 from ctok_core.stages.chain import Chain
 from ctok_core.training.counter import WordCounter
 from ctok_core.training.words import WordCounts
@@ -31,7 +30,7 @@ class WordFinder:
 
     def __init__(self, recipe: Recipe) -> None:
         spec = recipe.pipeline
-        parts = cast(list[pre_tokenizers.PreTokenizer], steps(spec.pre_tokenizer))
+        parts = cast(list[pre_tokenizers.PreTokenizer], parts_of(spec.pre_tokenizer))
         # Spelling bytes as characters would double the size of most non-ASCII words.
         self.keeps_bytes = bool(parts) and isinstance(parts[-1], pre_tokenizers.ByteLevel)
         if splitter := _training_splitter(recipe):
