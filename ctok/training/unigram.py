@@ -4,15 +4,18 @@ Arrays have an item for each of the lattice's pieces, after an unused one: first
 then the longer pieces.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ctok.training.alphabet import covering
+from ctok_core.training.forms import count_forms
 from ctok_core.training.seed import Seeds
 from ctok_core.training.unigram import expected_counts, substitute_scores
-from ctok_core.training.unigram_lattice import Lattice, count_characters
+from ctok_core.training.unigram_lattice import Lattice
 from ctok_core.training.words import WordCounts
 
 Floats = NDArray[np.floating[Any]]
@@ -80,14 +83,13 @@ def train_unigram(
 
 def choose_alphabet(
     words: WordCounts, coverage: float, required: Iterable[str], reserved: Collection[str]
-) -> dict[str, float]:
+) -> dict[str, int]:
     """Return the required characters and the commonest others, with their counts."""
-    counts = count_characters(words)
-    chosen = sorted(counts, key=counts.__getitem__, reverse=True)
-    spare = (1 - coverage) * sum(counts.values())
-    while chosen and counts[chosen[-1]] <= spare:
-        spare -= counts[chosen.pop()]
-    return {char: counts.get(char, 0) for char in sorted({*chosen, *required} - {*reserved})}
+    counts: Counter[str] = Counter()
+    for (code, _, _), count in count_forms(words, False).items():
+        counts[chr(code)] += count
+    chosen = {*covering(counts, coverage), *required} - {*reserved}
+    return {character: counts[character] for character in sorted(chosen)}
 
 
 def best(values: Floats, count: int) -> NDArray[np.bool_]:
@@ -112,9 +114,9 @@ def prior(occurrences: Floats) -> Floats:
 class Trainer:
     """A lattice and the estimated count of each of its pieces."""
 
-    def __init__(self, words: WordCounts, alphabet: dict[str, float], threads: int) -> None:
+    def __init__(self, words: WordCounts, alphabet: dict[str, int], threads: int) -> None:
         self.lattice = Lattice(words, "".join(alphabet))
-        occurrences = np.array([0.0, *alphabet.values()])
+        occurrences = np.array([0, *alphabet.values()], float)
         self.priors = prior(occurrences)
         self.counts: Floats = occurrences + self.priors
         self.longer = slice(len(self.counts), None)

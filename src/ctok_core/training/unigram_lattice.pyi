@@ -2,8 +2,6 @@ from typing import final
 
 from ctok_core.training.words import WordCounts
 
-def count_characters(words: WordCounts) -> dict[str, float]: ...
-
 @final
 class Lattice:
     def __new__(cls, words: WordCounts, alphabet: str) -> Lattice: ...

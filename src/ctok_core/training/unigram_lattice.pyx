@@ -19,22 +19,6 @@ cdef enum:
     CODE_POINTS = 0x110000
 
 
-def count_characters(WordCounts words not None):
-    """Return how often each character occurs, in code point order."""
-    cdef double* counts = <double*>allocate(CODE_POINTS, sizeof(double))
-    cdef uint32_t code = 0, at
-    cdef Word word
-    for word in words.words[:words.count]:
-        at = 0
-        while at < word.size:
-            at += read_char(word.text + at, &code)
-            counts[code] += word.count
-    try:
-        return {chr(code): counts[code] for code in range(CODE_POINTS) if counts[code]}
-    finally:
-        free(counts)
-
-
 @cython.final
 cdef class Lattice:
     """Starts with the alphabet as its only pieces. Any other character cuts its word."""
