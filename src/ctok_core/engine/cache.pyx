@@ -21,6 +21,7 @@ cdef enum:
     FIRST_SIZE = 1 << 16  # entries, which fill one huge page
     STORE_PER_ENTRY = 32  # bytes
     PROBES = 8
+    LOOK_AHEAD = 128
     SMALLEST_BUDGET = 1 << 20
 
 # Tails that no key has.
@@ -89,26 +90,33 @@ cdef size_t look_up_chunks(
 ) noexcept nogil:
     """Try each chunk's first cache line. List the chunks not found there, and return how many.
 
-    No branch depends on the text, so the CPU fetches many lines at once.
+    No branch depends on the text, and lines are asked for long before they are read.
     """
     cdef const Entry* entries = table.entries
+    cdef const Entry* lines[LOOK_AHEAD]
     cdef const Entry* entry
     cdef const KeyShape* shape
     cdef uint64_t head, tail, seed = table.seed, wrong
     cdef int shift = table.shift
-    cdef size_t i, missed_count = 0
+    cdef size_t i, ahead, missed_count = 0
     tag <<= 60
-    for i in range(count):
-        shape = &shapes[min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_KEY + 1)]
-        head = load64(text + cuts[i]) & shape.head_mask
-        tail = load64(text + cuts[i] + 8) & shape.tail_mask | shape.size_mark | tag
-        entry = entries + 2 * (hash_key(head, tail, seed) >> shift)
-        entry += ((entry.head ^ head) | (entry.tail ^ tail)) != 0
-        wrong = atomic_load(&entry.tail) ^ tail
-        wrong |= entry.head ^ head
-        values[i] = entry.value
-        missed[missed_count] = i
-        missed_count += wrong != 0
+    for ahead in range(count + min(count, <size_t>LOOK_AHEAD)):
+        if ahead >= min(count, <size_t>LOOK_AHEAD):
+            i = ahead - min(count, <size_t>LOOK_AHEAD)
+            head, tail, entry = values[i].low, values[i].high, lines[i % LOOK_AHEAD]
+            entry += ((entry.head ^ head) | (entry.tail ^ tail)) != 0
+            wrong = atomic_load(&entry.tail) ^ tail
+            wrong |= entry.head ^ head
+            values[i] = entry.value
+            missed[missed_count] = i
+            missed_count += wrong != 0
+        if ahead < count:
+            shape = &shapes[min(cuts[ahead + 1] - cuts[ahead], <uint32_t>SHORT_KEY + 1)]
+            head = load64(text + cuts[ahead]) & shape.head_mask
+            tail = load64(text + cuts[ahead] + 8) & shape.tail_mask | shape.size_mark | tag
+            values[ahead] = Value(head, tail)  # the key waits where its value will go
+            entry = lines[ahead % LOOK_AHEAD] = entries + 2 * (hash_key(head, tail, seed) >> shift)
+            prefetch(entry)
     return missed_count
 
 
