@@ -62,7 +62,8 @@ def precompiled_step(part: Precompiled) -> Step:
     # A deletion that opens the text moves its origin to whatever follows.
     deleted = (last == ANYTHING) & (roles[codes] & (IS_KEY | CONTINUES_KEY) == IS_KEY)
     _mark_joined(effect, flags & GLUES_BACK > 0)
-    first[(flags & CONTEXTUAL > 0) & (roles[codes] > 0)] = NO_CUT
+    # LF joins only a CR, after which there is no cut.
+    first[(flags & CONTEXTUAL > 0) & (roles[codes] > 0) & (codes != _LF)] = NO_CUT
     last[codes == _LF], single[codes == _LF] = ANYTHING, False
     last[deleted | (codes == _CR) | (codes == _ZWJ)] = NO_CUT
     last[codes.searchsorted(prepends)] = NO_CUT

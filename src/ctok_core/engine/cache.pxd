@@ -28,7 +28,6 @@ cdef struct Entry:
 cdef struct Table:
     Entry* entries  # two in each cache line
     int shift  # from a hash to a line
-    uint64_t seed
     size_t size  # in entries
     uint8_t* store  # spilled numbers, each followed by its key if that is long
     size_t store_size
@@ -102,13 +101,13 @@ cdef inline size_t count_of(const Value* value) noexcept nogil:
 cdef inline uint32_t* unpack(const Value* value, uint32_t* out) noexcept nogil:
     """Write the numbers to padded memory, and return their end."""
     cdef size_t count = value.high >> 56
-    cdef uint64_t high = value.high << 8 >> 8
     if count != SPILLED:
-        memcpy(out, &value.low, 8)
-        memcpy(out + 2, &high, 8)
+        memcpy(out, value, sizeof(Value))
+        (<uint8_t*>out)[sizeof(Value) - 1] = 0
         return out + count
-    if high <= 16:  # a fixed size spares a call
+    count = count_of(value)
+    if count <= 16:  # a fixed size spares a call
         memcpy(out, <void*><uintptr_t>value.low, 64)
     else:
-        memcpy(out, <void*><uintptr_t>value.low, high * sizeof(uint32_t))
-    return out + high
+        memcpy(out, <void*><uintptr_t>value.low, count * sizeof(uint32_t))
+    return out + count

@@ -18,32 +18,23 @@ from ctok_core.primitives cimport atomic_add, atomic_load, atomic_store, atomic_
 
 
 cdef enum:
-    FIRST_SIZE = 1 << 16  # entries, which fill one huge page
+    FIRST_SIZE = 1 << 12  # entries
     STORE_PER_ENTRY = 32  # bytes
     PROBES = 8
-    LOOK_AHEAD = 128
+    AT_ONCE = 256  # chunks
     SMALLEST_BUDGET = 1 << 20
-
-# Tails that no key has.
-cdef uint64_t CLAIMED = 1ULL << 55
-cdef uint64_t TOO_LONG = 1ULL << 54
+    CLAIMED = 1  # a tail that no key has
 
 cdef uint64_t secret = int.from_bytes(os.urandom(8))
 cdef size_t budget = 64 << 20
 
-
-cdef struct KeyShape:
-    uint64_t head_mask
-    uint64_t tail_mask
-    uint64_t size_mark
-    uint64_t unused  # makes indexing a shift
-
-cdef KeyShape[SHORT_KEY + 2] shapes
+# A short key is its text, filled up to 16 bytes with 0xFF, which UTF-8 never has, and then its
+# tag flips bits of the last byte. A long key's tail is its size, under its tag. The last filler
+# is for a text too long to be a short key, and matches none.
+cdef uint8_t[SHORT_KEY + 2][16] fillers
+memset(fillers, 0xFF, sizeof(fillers))
 for key_size in range(SHORT_KEY + 1):
-    shapes[key_size].head_mask = (1 << 8 * key_size) - 1 & 2**64 - 1
-    shapes[key_size].tail_mask = (1 << 8 * key_size) - 1 >> 64
-    shapes[key_size].size_mark = key_size << 56
-shapes[SHORT_KEY + 1].size_mark = TOO_LONG
+    memset(fillers[key_size], 0, key_size)
 
 
 def cache_budget():
@@ -59,13 +50,17 @@ def set_cache_budget(size):
     budget = min(size, 1 << 36)
 
 
-cdef inline uint64_t hash_key(uint64_t head, uint64_t tail, uint64_t seed) noexcept nogil:
-    head = (head ^ seed) * 0x9E3779B97F4A7C15ULL
-    return (head ^ head >> 32 ^ tail) * 0xD6E8FEB86659FD93ULL
+cdef inline uint64_t hash_key(uint64_t head, uint64_t tail) noexcept nogil:
+    return head * 0x9E3779B97F4A7C15ULL + tail * 0xD6E8FEB86659FD93ULL
+
+
+cdef inline Value short_key(const uint8_t* text, size_t size, uint64_t tag) noexcept nogil:
+    cdef const uint8_t* filler = fillers[size]
+    return Value(load64(text) | load64(filler), (load64(text + 8) | load64(filler + 8)) ^ tag << 56)
 
 
 cdef inline bint is_long(uint64_t tail) noexcept nogil:
-    return not tail >> 56 & 15
+    return not tail >> 63
 
 
 cdef inline size_t stored_size(size_t count, uint64_t tail) noexcept nogil:
@@ -93,44 +88,39 @@ cdef size_t look_up_chunks(
     No branch depends on the text, and lines are asked for long before they are read.
     """
     cdef const Entry* entries = table.entries
-    cdef const Entry* lines[LOOK_AHEAD]
+    cdef const Entry* lines[AT_ONCE]
     cdef const Entry* entry
-    cdef const KeyShape* shape
-    cdef uint64_t head, tail, seed = table.seed, wrong
+    cdef Value key
+    cdef uint64_t wrong
     cdef int shift = table.shift
-    cdef size_t i, ahead, missed_count = 0
-    tag <<= 60
-    for ahead in range(count + min(count, <size_t>LOOK_AHEAD)):
-        if ahead >= min(count, <size_t>LOOK_AHEAD):
-            i = ahead - min(count, <size_t>LOOK_AHEAD)
-            head, tail, entry = values[i].low, values[i].high, lines[i % LOOK_AHEAD]
-            entry += ((entry.head ^ head) | (entry.tail ^ tail)) != 0
-            wrong = atomic_load(&entry.tail) ^ tail
-            wrong |= entry.head ^ head
-            values[i] = entry.value
-            missed[missed_count] = i
-            missed_count += wrong != 0
-        if ahead < count:
-            shape = &shapes[min(cuts[ahead + 1] - cuts[ahead], <uint32_t>SHORT_KEY + 1)]
-            head = load64(text + cuts[ahead]) & shape.head_mask
-            tail = load64(text + cuts[ahead] + 8) & shape.tail_mask | shape.size_mark | tag
-            values[ahead] = Value(head, tail)  # the key waits where its value will go
-            entry = lines[ahead % LOOK_AHEAD] = entries + 2 * (hash_key(head, tail, seed) >> shift)
+    cdef size_t i, first = 0, end
+    cdef uint32_t* last_missed = missed
+    while first < count:
+        end = min(first + AT_ONCE, count)
+        for i in range(first, end):
+            key = short_key(text + cuts[i], min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_KEY + 1), tag)
+            values[i] = key  # it waits where its value will go
+            entry = lines[i - first] = entries + 2 * (hash_key(key.low, key.high) >> shift)
             prefetch(entry)
-    return missed_count
+        for i in range(first, end):
+            key, entry = values[i], lines[i - first]
+            entry += entry.head != key.low
+            wrong = atomic_load(&entry.tail) ^ key.high
+            wrong |= entry.head ^ key.low
+            values[i] = entry.value
+            last_missed[0] = i
+            last_missed += wrong != 0
+        first = end
+    return last_missed - missed
 
 
-cdef inline void make_key(Query* query, uint64_t seed) noexcept nogil:
-    cdef const KeyShape* shape
+cdef inline void make_key(Query* query) noexcept nogil:
+    cdef Value key
     if query.size <= SHORT_KEY:
-        shape = &shapes[query.size]
-        query.head = load64(query.text) & shape.head_mask
-        query.tail = load64(query.text + 8) & shape.tail_mask | shape.size_mark
+        key = short_key(query.text, query.size, query.tag)
     else:
-        query.head = hash_bytes(query.text, query.size, seed)
-        query.tail = query.size
-    query.tail |= <uint64_t>query.tag << 60
-    query.hash = hash_key(query.head, query.tail, seed)
+        key = Value(hash_bytes(query.text, query.size, secret), query.size | <uint64_t>query.tag << 56)
+    query.head, query.tail, query.hash = key.low, key.high, hash_key(key.low, key.high)
 
 
 cdef inline const Entry* find(const Table* table, const Query* query) noexcept nogil:
@@ -169,7 +159,7 @@ cdef int recall(
     memset(recent, 0, (mask + 1) * sizeof(Query*))
     for i in range(count):
         if queries[i].cached:
-            make_key(queries + i, table.seed)
+            make_key(queries + i)
             prefetch(table.entries + 2 * (queries[i].hash >> table.shift))
     for i in range(count):
         query = queries + i
@@ -197,7 +187,7 @@ cdef inline uint8_t* put(
     Table* table, uint64_t head, uint64_t tail, Value value, const uint8_t* key, uint8_t* store
 ) noexcept nogil:
     """Add an entry if there is a place, using and returning the free part of the store."""
-    cdef Entry* entry = table.entries + 2 * (hash_key(head, tail, table.seed) >> table.shift)
+    cdef Entry* entry = table.entries + 2 * (hash_key(head, tail) >> table.shift)
     cdef size_t count = count_of(&value), size = stored_size(count, tail)
     cdef uint32_t[INLINE] numbers
     cdef const void* source = <const void*><uintptr_t>value.low
@@ -263,7 +253,7 @@ cdef Table* new_table(size_t size) except NULL nogil:
     # One block holds the entries, room for the last probes, the table itself and the store.
     cdef Entry* entries = <Entry*>allocate_table(bytes_of(size))
     cdef Table* table = <Table*>(entries + size + PROBES)
-    table.entries, table.size, table.seed, table.users = entries, size, secret, 1
+    table.entries, table.size, table.users = entries, size, 1
     table.shift = 64
     while size > 2:
         size //= 2
@@ -315,7 +305,8 @@ cdef class Cache:
     cdef int replace(self, Table* old) except -1 nogil:
         cdef size_t size = FIRST_SIZE
         if old:
-            size = old.size * (4 if old.size == FIRST_SIZE else 2)
+            # Moving entries costs more than empty memory does, while the table is small.
+            size = old.size * (32 if old.size == FIRST_SIZE else 4 if old.size < 1 << 18 else 2)
         while bytes_of(size) > budget:
             size //= 2
         cdef Table* table = new_table(size)

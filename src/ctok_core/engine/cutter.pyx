@@ -56,15 +56,18 @@ use_instruction_set(os.environ.get("CTOK_SIMD") or instruction_set())
 cdef size_t list_bits(const uint8_t* bits, size_t count, uint32_t* positions) noexcept nogil:
     """Write the positions of the set bits among `count` bytes of bits, and return how many."""
     cdef uint32_t[8] found
+    cdef uint32_t[4] base = [0, 0, 0, 0]  # as a vector
     cdef uint32_t* end = positions
-    cdef size_t i
+    cdef size_t i, byte
     cdef int k
     for i in range(count):
-        memcpy(found, set_bits[bits[i]], sizeof(found))
+        byte = bits[i]
         for k in range(8):
-            found[k] += <uint32_t>(8 * i)
+            found[k] = set_bits[byte][k] + base[k % 4]
+        for k in range(4):
+            base[k] += 8
         memcpy(end, found, sizeof(found))
-        end += bit_counts[bits[i]]
+        end += bit_counts[byte]
     return end - positions
 
 

@@ -23,7 +23,7 @@ from ctok_core.engine.cache cimport (
 from ctok_core.engine.pipeline cimport ALIGNED, LONGEST_CACHED, NO_ID, STARTS_TEXT
 from ctok_core.engine.window cimport WINDOW_UNITS, Reader, read_window
 from ctok_core.engine.workspace cimport RECORD, Record, room_for
-from ctok_core.memory cimport arena_take
+from ctok_core.memory cimport PADDING, arena_take
 from ctok_core.models.unigram cimport Unigram
 from ctok_core.pieces cimport account
 from ctok_core.text cimport UCS2, UCS4, is_surrogate_pair
@@ -54,12 +54,17 @@ cdef inline int write_fixed(Output* output, Ids ids) except -1 nogil:
 
 cdef int write_ids(Output* output, const Value* values, size_t count) except -1 nogil:
     cdef uint32_t* out = room_for(output, INLINE * count)
-    cdef size_t i
-    for i in range(count):
-        if is_spilled(values + i):
+    cdef const uint32_t* limit = output.items + output.capacity - PADDING
+    cdef const Value* end = values + count
+    cdef Value value
+    while values < end:
+        value = values[0]
+        if is_spilled(&value) and out + count_of(&value) + INLINE * (end - values) > limit:
             output.count = out - output.items
-            out = room_for(output, count_of(values + i) + INLINE * (count - i))
-        out = unpack(values + i, out)
+            out = room_for(output, count_of(&value) + INLINE * (end - values))
+            limit = output.items + output.capacity - PADDING
+        out = unpack(&value, out)
+        values += 1
     output.count = out - output.items
     return 0
 

@@ -11,6 +11,13 @@ cdef enum:
     LANE_SYMBOLS = 31
 
 
+cdef struct NewPair:
+    # A pair whose rank is on its way from memory.
+    uint64_t key
+    const uint64_t* bucket
+    uint32_t position
+
+
 cdef struct Lane:
     # A short word being merged. Its symbols lie at 1 and up, between two that never merge.
     uint32_t[LANE_SYMBOLS + 1] keys  # for the pair that starts at each position: rank, position
@@ -18,10 +25,7 @@ cdef struct Lane:
     uint32_t best
     uint64_t alive  # a bit for each position that still starts a symbol
     Word* word
-    # The two pairs that the last merge made, whose ranks are on their way from memory:
-    uint32_t[2] positions
-    uint64_t[2] pairs
-    const uint64_t* buckets[2]
+    NewPair before, after  # what the last merge made
 
 
 @cython.final

@@ -6,14 +6,15 @@ are merged many at a time instead, so that one's table look-ups overlap with ano
 """
 
 cimport cython
+from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from ctok_core.memory cimport allocate, arena_take
 from ctok_core.models.model cimport UNKNOWN
-from ctok_core.models.pairs cimport NO_RANK, TIED, pair_key
+from ctok_core.models.pairs cimport NO_RANK, TIED, RankTable, bucket_of, pair_key, rank_in
 from ctok_core.pieces cimport account
-from ctok_core.primitives cimport highest_bit, least_of_32, lowest_bit, prefetch
+from ctok_core.primitives cimport highest_bit, least_of_32, load32, lowest_bit, prefetch
 from ctok_core.trie cimport Match
 from ctok_core.utf8 cimport char_size, read_char
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
@@ -230,9 +231,9 @@ cdef class BPE(Model):
     cdef uint32_t result_of(
         self, uint32_t rank, const Word* word, uint32_t start, uint32_t end
     ) noexcept nogil:
-        if self.ranks.results[rank] == TIED:
+        if self.ranks.table.results[rank] == TIED:
             return self.vocabulary.find(word.text + start, end - start)
-        return self.ranks.results[rank]
+        return self.ranks.table.results[rank]
 
     cdef int merge_with_queue(self, Word* word, uint32_t fewest, Context* context) except -1 nogil:
         """Merge until no pair has a rank, or only `fewest` tokens are left."""
@@ -276,15 +277,17 @@ cdef class BPE(Model):
     cdef void fill_lane(self, Lane* lane, Word* word) noexcept nogil:
         cdef const Token* tokens = word.tokens
         cdef const uint8_t* text = word.text
+        cdef const uint32_t* byte_pair_ranks = self.byte_pair_ranks
         cdef uint32_t at, count = word.count, rank
+        cdef bint by_bytes = self.reads_bytes and count == word.size
         for at in range(LANE_SYMBOLS + 1):
             lane.keys[at] = NO_KEY
         for at in range(1, count):
-            if self.reads_bytes:
-                rank = self.byte_pair_ranks[text[tokens[at - 1].start] | text[tokens[at].start] << 8]
+            if by_bytes:
+                rank = byte_pair_ranks[load32(text + at - 1) & 0xFFFF]
             else:
                 rank = self.ranks.rank(tokens[at - 1].id, tokens[at].id)
-            lane.keys[at] = KEY_BIAS + (rank << 5 | at)
+            lane.keys[at] = key_of(rank, at)
             lane.symbols[at] = tokens[at - 1].id
         lane.symbols[count] = tokens[count - 1].id
         lane.symbols[0] = lane.symbols[count + 1] = EDGE
@@ -293,46 +296,45 @@ cdef class BPE(Model):
 
     cdef void merge_in_step(self, Lane* lanes, size_t count) noexcept nogil:
         """Make one merge in every word, round after round. No loop here branches on the text."""
-        cdef Lane* active[LANES]
+        cdef RankTable table = self.ranks.table
+        cdef Lane* active[LANES + 1]
         cdef Lane* lane
-        cdef size_t i, k, left_to_do, active_count = count
-        cdef uint32_t left, right, before, after, result
+        cdef size_t i, kept = 0
+        cdef uint64_t alive, left, later, before
+        cdef uint32_t result, one, other
         for i in range(count):
-            active[i] = lanes + i
-        while active_count:
-            left_to_do = 0
-            for i in range(active_count):
-                lane = active[left_to_do] = active[i]
-                lane.best = least_of_32(lane.keys)
-                left_to_do += lane.best < NO_KEY
-            active_count = left_to_do
-            for i in range(active_count):
+            lane = active[kept] = lanes + i
+            lane.best = least_of_32(lane.keys)
+            kept += lane.best < NO_KEY
+        while kept:
+            for i in range(kept):
                 lane = active[i]
-                left = lane.best & 31
-                right = lowest_bit(lane.alive & -(2ULL << left))
-                lane.alive ^= 1ULL << right
-                after = lowest_bit(lane.alive & -(2ULL << left))
-                before = highest_bit(lane.alive & (1ULL << left) - 1)
-                result = self.result_of(
-                    lane.best - KEY_BIAS >> 5,
-                    lane.word,
-                    lane.word.tokens[left - 1].start,
-                    lane.word.tokens[after - 2].end,
-                )
-                lane.symbols[left] = result
-                lane.keys[right] = NO_KEY
-                lane.positions[0], lane.positions[1] = before, left
-                lane.pairs[0] = pair_key(lane.symbols[before], result)
-                lane.pairs[1] = pair_key(result, lane.symbols[after])
-                for k in range(2):
-                    lane.buckets[k] = self.ranks.bucket_of(lane.pairs[k])
-                    prefetch(lane.buckets[k])
-            for i in range(active_count):
-                lane = active[i]
-                for k in range(2):
-                    lane.keys[lane.positions[k]] = KEY_BIAS + (
-                        self.ranks.rank_in(lane.buckets[k], lane.pairs[k]) << 5 | lane.positions[k]
+                left, alive = lane.best & 31, lane.alive
+                later = alive & -(2ULL << left)
+                before = highest_bit(alive ^ later ^ 1ULL << left)
+                lane.keys[before] = lane.keys[left] = lane.keys[lowest_bit(later)] = NO_KEY
+                lane.alive = alive ^ later & -later
+                later = lowest_bit(later & later - 1)
+                result = table.results[rank_of(lane.best)]
+                if result == TIED:
+                    result = self.result_of(
+                        rank_of(lane.best),
+                        lane.word,
+                        lane.word.tokens[left - 1].start,
+                        lane.word.tokens[later - 2].end,
                     )
+                lane.symbols[left] = result
+                ask_for(&lane.before, &table, lane.symbols[before], result, before)
+                ask_for(&lane.after, &table, result, lane.symbols[later], left)
+            active[kept] = NULL
+            i = kept = 0
+            while active[i]:
+                lane = active[kept] = active[i]
+                one, other = answer(&lane.before, &table), answer(&lane.after, &table)
+                lane.best = min(least_of_32(lane.keys), min(one, other))
+                lane.keys[one & 31], lane.keys[other & 31] = one, other
+                kept += lane.best < NO_KEY
+                i += 1
         for i in range(count):
             empty_lane(lanes + i)
 
@@ -397,6 +399,28 @@ cdef inline void offer(
     links[left].rank = ranks.rank(tokens[left].id, tokens[links[left].next].id)
     if links[left].rank != NO_RANK:
         push(queue, links[left].rank, left)
+
+
+cdef inline uint32_t key_of(uint32_t rank, uint32_t position) noexcept nogil:
+    return KEY_BIAS + (rank << 5) + position
+
+
+cdef inline uint32_t rank_of(uint32_t key) noexcept nogil:
+    return key - KEY_BIAS >> 5
+
+
+cdef inline void ask_for(
+    NewPair* pair, const RankTable* table, uint32_t left, uint32_t right, uint32_t position
+) noexcept nogil:
+    cdef uint64_t key = pair_key(left, right)
+    pair[0] = NewPair(key, bucket_of(table, key), position)
+    prefetch(pair.bucket)
+
+
+cdef inline uint32_t answer(const NewPair* pair, const RankTable* table) noexcept nogil:
+    cdef uint32_t rank = rank_in(pair.bucket, pair.key)
+    prefetch(<const void*>(<uintptr_t>table.results + 4 * rank))
+    return key_of(rank, pair.position)
 
 
 cdef inline void empty_lane(const Lane* lane) noexcept nogil:

@@ -18,29 +18,36 @@ cdef inline uint64_t pair_key(uint64_t left, uint64_t right) noexcept nogil:
     return ((left ^ NO_SYMBOL) << ID_BITS | right) << RANK_BITS
 
 
+cdef struct RankTable:
+    uint64_t* entries  # in buckets; each a key over a rank, or 0
+    uint64_t bucket_count
+    uint64_t multiplier
+    uint32_t* results  # by rank
+
+
+cdef inline const uint64_t* bucket_of(const RankTable* table, uint64_t key) noexcept nogil:
+    key = (key >> RANK_BITS) * table.multiplier
+    return table.entries + BUCKET * ((key >> 32) * table.bucket_count >> 32)
+
+
+cdef inline uint32_t rank_in(const uint64_t* bucket, uint64_t key) noexcept nogil:
+    cdef uint64_t found
+    while True:
+        found = min(min(bucket[0] ^ key, bucket[1] ^ key), min(bucket[2] ^ key, bucket[3] ^ key))
+        found = min(found, <uint64_t>NO_RANK)
+        if not bucket[BUCKET - 1] or found != NO_RANK:  # few buckets are full
+            return found
+        bucket += BUCKET
+
+
 @cython.final
 cdef class PairRanks:
-    cdef uint64_t* entries  # in buckets; each a key over a rank, or 0
-    cdef uint64_t bucket_count, multiplier
-    cdef uint32_t* results  # by rank
-
-    cdef inline const uint64_t* bucket_of(self, uint64_t key) noexcept nogil:
-        key = (key ^ key >> 32) * self.multiplier
-        return self.entries + BUCKET * ((key >> 32) * self.bucket_count >> 32)
-
-    cdef inline uint32_t rank_in(self, const uint64_t* bucket, uint64_t key) noexcept nogil:
-        cdef uint64_t found
-        while True:
-            found = min(min(bucket[0] ^ key, bucket[1] ^ key), min(bucket[2] ^ key, bucket[3] ^ key))
-            # One test, since either half alone is unpredictable.
-            if not (found > NO_RANK) & (bucket[BUCKET - 1] != 0):
-                return min(found, <uint64_t>NO_RANK)
-            bucket += BUCKET
+    cdef RankTable table
 
     cdef inline uint32_t rank(self, uint32_t left, uint32_t right) noexcept nogil:
         """Return when this pair merges, or NO_RANK."""
         cdef uint64_t key = pair_key(left, right)
-        return self.rank_in(self.bucket_of(key), key)
+        return rank_in(bucket_of(&self.table, key), key)
 
 
 cdef inline uint32_t junction_bit(uint64_t left, uint64_t right) noexcept nogil:

@@ -71,32 +71,33 @@ cdef class PairRanks:
             ranks = <const uint32_t*><const char*>token_ranks
             if len(token_ranks) != rank_count * sizeof(uint32_t):
                 raise ValueError("each token needs one rank")
-        self.multiplier = int.from_bytes(os.urandom(8)) | 1
-        self.bucket_count = merges.count * 3 // 4 + 1
-        cdef size_t size = BUCKET * (self.bucket_count + SPARE_BUCKETS)
-        self.entries = <uint64_t*>allocate_table(size * sizeof(uint64_t))
-        self.results = <uint32_t*>allocate(rank_count, sizeof(uint32_t))
-        memset(self.results, 0xFF, rank_count * sizeof(uint32_t))
+        cdef RankTable* table = &self.table
+        table.multiplier = int.from_bytes(os.urandom(8)) | 1
+        table.bucket_count = merges.count + 1
+        cdef size_t size = BUCKET * (table.bucket_count + SPARE_BUCKETS)
+        table.entries = <uint64_t*>allocate_table(size * sizeof(uint64_t))
+        table.results = <uint32_t*>allocate(rank_count, sizeof(uint32_t))
+        memset(table.results, 0xFF, rank_count * sizeof(uint32_t))
         for i in range(merges.count):
             merge = merges.items + min(i + LOOK_AHEAD, merges.count - 1)
-            prefetch(self.bucket_of(pair_key(merge.left, merge.right)))
+            prefetch(bucket_of(table, pair_key(merge.left, merge.right)))
             merge = merges.items + i
             key = pair_key(merge.left, merge.right)
             rank = ranks[merge.result] if ranks else i
-            entry = <uint64_t*>self.bucket_of(key)
+            entry = <uint64_t*>bucket_of(table, key)
             while entry[0] and entry[0] ^ key > NO_RANK:
                 entry += 1
-            if rank >= rank_count or entry >= self.entries + size - 1:
+            if rank >= rank_count or entry >= table.entries + size - 1:
                 raise ValueError(f"merge {i} cannot be ranked")
             entry[0] = key | rank
-            if self.results[rank] == 0xFFFFFFFFU:
-                self.results[rank] = merge.result
-            elif self.results[rank] != merge.result:
-                self.results[rank] = TIED
+            if table.results[rank] == 0xFFFFFFFFU:
+                table.results[rank] = merge.result
+            elif table.results[rank] != merge.result:
+                table.results[rank] = TIED
 
     def __dealloc__(self):
-        free_table(self.entries)
-        free(self.results)
+        free_table(self.table.entries)
+        free(self.table.results)
 
 
 @cython.final
