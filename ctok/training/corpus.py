@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator
 
 FilePath = str | os.PathLike[str]
 # Whole lines of UTF-8, each a text with its newline; or a list of texts.
-Batch = bytes | list[str]
+Batch = bytes | memoryview | list[str]
 
 
 def read_file(path: FilePath, batch_size: int) -> Iterator[Batch]:
     """Yield the texts of a file, about `batch_size` bytes at a time."""
     with open(path, "rb") as file:
-        mark = codecs.BOM_UTF8
+        yield file.readline().removeprefix(codecs.BOM_UTF8)
         while block := file.read(batch_size):
-            yield (block + file.readline()).removeprefix(mark)
-            mark = b""
+            end = block.rfind(b"\n") + 1
+            yield memoryview(block)[:end]  # a copy would keep the other threads waiting
+            yield block[end:] + file.readline()
 
 
 def in_batches(texts: Iterable[str], batch_size: int) -> Iterator[list[str]]:

@@ -21,7 +21,7 @@ from ctok_core.stages.chain import Chain
 from ctok_core.training.counter import WordCounter
 from ctok_core.training.words import WordCounts
 
-_BYTES_PER_THREAD = 512 << 10
+_BYTES_PER_THREAD = 1 << 20
 _COUNTED_TEXTS_AT_ONCE = 20_000
 
 
@@ -139,13 +139,13 @@ def _add_file(counter: WordCounter, path: FilePath, batch_size: int) -> Iterator
     """Count a file's texts, and yield the size of each batch."""
     lines = 0
     for batch in read_file(path, batch_size):
-        if not isinstance(batch, bytes):
+        if isinstance(batch, list):
             yield _add_texts(counter, batch)
             continue
         try:
             lines += counter.add_lines(batch)
         except ValueError:
-            _check_encoding(batch, path, lines)
+            _check_encoding(bytes(batch), path, lines)
             raise
         yield len(batch)
 

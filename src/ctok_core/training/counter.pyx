@@ -6,6 +6,7 @@ distinct words.
 """
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memcpy, memset
@@ -178,7 +179,7 @@ cdef class WordCounter(Job):
         cdef (Bucket*)[KEYS_AT_ONCE] buckets
         cdef Bucket* bucket
         cdef uint64_t head, tail
-        cdef size_t i, size, way
+        cdef size_t i, size, matches
         for i in range(count):
             size = min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_CHUNK + 1)
             head = load64(text + cuts[i]) & key_masks[size].head
@@ -188,15 +189,15 @@ cdef class WordCounter(Job):
             prefetch(buckets[i])
         for i in range(count):
             bucket, head, tail = buckets[i], keys[i].head, keys[i].tail
-            # No branch on which way it is, which would be unpredictable. 0 means none.
-            way = (
+            # A bit for each way, since a branch on which one it is would be unpredictable.
+            matches = (
                 (bucket.keys[0].head ^ head | bucket.keys[0].tail ^ tail == 0)
-                + (bucket.keys[1].head ^ head | bucket.keys[1].tail ^ tail == 0) * 2
-                + (bucket.keys[2].head ^ head | bucket.keys[2].tail ^ tail == 0) * 3
+                | (bucket.keys[1].head ^ head | bucket.keys[1].tail ^ tail == 0) << 1
+                | (bucket.keys[2].head ^ head | bucket.keys[2].tail ^ tail == 0) << 2
             )
-            if way:
-                bucket.counts[way - 1] += 1
-                if not bucket.counts[way - 1]:
+            if matches:
+                bucket.counts[matches >> 1] += 1
+                if not bucket.counts[matches >> 1]:
                     self.pass_key_on(desk, &keys[i], 1ULL << 32)
             elif cuts[i + 1] - cuts[i] > SHORT_CHUNK:
                 self.pass_on(desk, text + cuts[i], cuts[i + 1] - cuts[i], flags[i] != 0, 1)
@@ -298,10 +299,15 @@ cdef class WordCounter(Job):
         self.source, self.size, self.task_size = source, size, task_size
         return self.run(min(self.threads, self.task_count()))
 
-    def add_lines(self, bytes lines not None):
+    def add_lines(self, lines):
         """Count each line of UTF-8 as a text, with its newline. Return how many there were."""
-        self.lines, self.line_count = lines, 0
-        self.share_out(LINES, len(lines), TASK_BYTES)
+        cdef Py_buffer view
+        PyObject_GetBuffer(lines, &view, PyBUF_SIMPLE)
+        try:
+            self.lines, self.line_count = <const uint8_t*>view.buf, 0
+            self.share_out(LINES, view.len, TASK_BYTES)
+        finally:
+            PyBuffer_Release(&view)
         return self.line_count
 
     def add_texts(self, texts, weights=None):
