@@ -225,6 +225,19 @@ def test_bad_options_are_named(algorithm, options, error, message):
         ctok.train(algorithm, **{"texts": ["a b"], **options})
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "model", "options", "message"),
+    [
+        ("char", GPT2, {}, "byte-level"),
+        ("unigram", BERT, {}, "marks the parts of a word with '##'"),
+        ("bpe", GPT2, {"style": "classic"}, "brings its own pipeline"),
+    ],
+)
+def test_pipelines_that_cannot_serve_are_refused(algorithm, model, options, message):
+    with pytest.raises(ValueError, match=message):
+        ctok.train(algorithm, ["a b"], like=load(model), **options)
+
+
 def test_ctrl_c_stops_counting_and_leaves_training_usable():
     threading.Timer(0.05, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):

@@ -91,8 +91,9 @@ def test_merges_counts_and_ties_equal_brute_force(counts, algorithm, size, **opt
     check_against_brute_force(algorithm, counts, size, **options)
 
 
-def test_likelihood_equals_brute_force_on_a_larger_corpus():
-    counts = dict(ctok.count_words(CORPUS[:150], algorithm="wordpiece"))
+@pytest.mark.parametrize("lines", [150, 1500])  # common symbols are ranked with an allowance
+def test_likelihood_equals_brute_force_on_a_larger_corpus(lines):
+    counts = dict(ctok.count_words(CORPUS[:lines], algorithm="wordpiece"))
     options = {"score": "likelihood", "min_frequency": 2, "max_token_length": 100}
     check_against_brute_force("wordpiece", counts, 300, **options)
 

@@ -131,7 +131,6 @@ def count_words(
     unk_token: str | None = None,
     span_spaces: bool = False,
     mark_spaces: bool = True,
-    end_of_word_symbol: str | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> WordCounts:
@@ -148,7 +147,6 @@ def count_words(
         unk_token=unk_token,
         span_spaces=span_spaces,
         mark_spaces=mark_spaces,
-        end_of_word_symbol=end_of_word_symbol,
     )
     return WordFinder(recipe).count(texts, files, thread_count(threads), progress)
 

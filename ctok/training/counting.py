@@ -95,7 +95,7 @@ class WordFinder:
 
 def _training_splitter(recipe: Recipe) -> pre_tokenizers.PreTokenizer | None:
     """Return the split that training needs beyond the pipeline's own, if any."""
-    if recipe.algorithm == "char" and not recipe.byte_level:
+    if recipe.algorithm == "char":
         return pre_tokenizers.FixedLength(1)
     if splits_text(compile_pre_tokenizer(recipe.pipeline.pre_tokenizer)):
         if recipe.span_spaces:
@@ -104,6 +104,8 @@ def _training_splitter(recipe: Recipe) -> pre_tokenizers.PreTokenizer | None:
                 " train unigram, or bpe with style='sentencepiece'"
             )
         return None
+    if recipe.algorithm == "word":
+        raise ValueError("like= does not split text into words; leave it out")
     # As sentencepiece does, keep letters, digits and punctuation apart. Its pieces cannot hold a
     # NUL, and a mark that is not a space would decode as one; both fall back to bytes.
     space = SPACE_MARK if recipe.marks_spaces else " "

@@ -4,14 +4,12 @@ from typing import Literal, get_args
 
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers, pre_tokenizers
 from ctok.spec import post_processors as post
-from ctok.spec.part import Regex
 
 Algorithm = Literal["bpe", "wordpiece", "unigram", "char", "word"]
 Style = Literal["byte_level", "classic", "sentencepiece"]
 
 _BERT_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _SENTENCEPIECE_TOKENS = ("<unk>", "<s>", "</s>")
-_WORD_END = Regex(r"(?<=\S)(?!\S)")
 
 
 def check_choice(name: str, value: object, choices: object) -> None:
@@ -82,8 +80,7 @@ def _classic_spec(suffix: str | None, symbol: str | None) -> Spec:
     mark = symbol or suffix or "</w>"
     return Spec(
         models.BPE({}, unk_token="<unk>", end_of_word_suffix=None if symbol else mark),
-        normalizers.Replace(_WORD_END, symbol) if symbol else None,
-        pre_tokenizers.WhitespaceSplit(),
+        pre_tokenizer=pre_tokenizers.WhitespaceSplit(),
         decoder=decoders.BPEDecoder(mark),
         added_tokens=_specials("<unk>"),
     )

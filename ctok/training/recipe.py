@@ -23,6 +23,7 @@ class Recipe(NamedTuple):
     byte_level: bool
     prefix: str  # of the tokens that continue a word
     suffix: str  # of the tokens that end one
+    end_symbol: str  # follows each word; the pipeline does not add it yet
     span_spaces: bool
 
     @property
@@ -119,6 +120,8 @@ def make_recipe(
         isinstance(part, normalizers.ByteLevel | pre_tokenizers.ByteLevel)
         for part in parts_of(spec.normalizer) + parts_of(spec.pre_tokenizer)
     )
+    if byte_level and algorithm == "char":
+        raise ValueError("like= is byte-level, so it has no characters to count; leave it out")
     return Recipe(
         algorithm,
         spec,
@@ -128,6 +131,7 @@ def make_recipe(
         byte_level,
         prefix,
         suffix,
+        end_of_word_symbol or "",
         span_spaces,
     )
 

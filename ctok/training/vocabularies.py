@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from ctok.formats.conversion.to_tokenizers import EXACT_SCORE_STEP
-from ctok.spec import Spec, models
+from ctok.spec import Spec, models, normalizers
 from ctok.spec.models import PieceKind
-from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, SPACE_MARK
+from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, SPACE_MARK, Regex
 from ctok.training.alphabet import check_room, covering, make_alphabet
 from ctok.training.merging import Merge, Merged, Merging
 from ctok.training.progress import Report
@@ -42,6 +42,8 @@ class Settings(NamedTuple):
 def train_spec(words: WordCounts, as_bytes: bool, recipe: Recipe, settings: Settings) -> Spec:
     """`as_bytes` says that the words are yet to be spelled in the byte alphabet."""
     model: models.Model
+    if recipe.end_symbol:
+        words, recipe = _with_end_symbol(words, recipe)
     if recipe.algorithm in ("bpe", "wordpiece"):
         merged = _merge(words, as_bytes, recipe, settings)
         model = (_bpe if recipe.algorithm == "bpe" else _wordpiece)(merged, recipe)
@@ -51,6 +53,17 @@ def train_spec(words: WordCounts, as_bytes: bool, recipe: Recipe, settings: Sett
     spec = renumbered(recipe.pipeline, model.vocabulary.__getitem__)
     added = tuple(replace(token, id=None) for token in spec.added_tokens)
     return replace(spec, model=model, added_tokens=added)
+
+
+def _with_end_symbol(words: WordCounts, recipe: Recipe) -> tuple[WordCounts, Recipe]:
+    """The normalizer that appends the symbol backtracks, so counting went without it."""
+    append = normalizers.Replace(Regex(r"(?<=\S)(?!\S)"), recipe.end_symbol)
+    before = recipe.pipeline.normalizer
+    normalizer = normalizers.Sequence((before, append)) if before else append
+    return (
+        WordCounts({word + recipe.end_symbol: count for word, count in words.items()}),
+        recipe._replace(pipeline=replace(recipe.pipeline, normalizer=normalizer)),
+    )
 
 
 def _spelled(words: WordCounts) -> WordCounts:

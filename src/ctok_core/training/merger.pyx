@@ -26,6 +26,7 @@ cdef enum:
     LEFT = 0
     RIGHT = 1
     POSITIONS_AT_ONCE = 64
+    PAIRS_PER_SYMBOL = 4  # usually enough; a queue that grows leaves holes in memory
     CELLS_AT_ONCE = 1 << 16
 
 
@@ -184,7 +185,9 @@ cdef class Merger:
         """Find every pair that reaches the floor."""
         cdef size_t index
         cdef Pair* pair
-        self.queue = new_queue(self.boundary, self.symbol_counts if self.by_likelihood else NULL)
+        cdef size_t expected = min(PAIRS_PER_SYMBOL * <size_t>self.boundary, self.cell_count)
+        cdef uint64_t* symbol_counts = self.symbol_counts if self.by_likelihood else NULL
+        self.queue = new_queue(self.boundary + 1, expected, symbol_counts)
         with nogil:
             self.visit_pairs(True)
             for index in range(1, self.queue.count):
@@ -389,7 +392,8 @@ cdef class Merger:
         score = count = <object>pair.count
         if self.by_likelihood:
             score = count / (<object>self.symbol_counts[left] * self.symbol_counts[right])
-        ties = tuple([(self.tokens[a], self.tokens[b]) for a, b in self.queue.ties(most_ties)])
+        tied_ids = self.queue.ties(pair, most_ties)
+        ties = tuple([(self.tokens[a], self.tokens[b]) for a, b in tied_ids])
         return self.tokens[left], self.tokens[right], self.next_token, count, score, ties
 
     def result(self):

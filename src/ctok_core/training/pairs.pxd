@@ -44,19 +44,20 @@ cdef class PairQueue:
     cdef Rank* heap
     cdef size_t heap_size
     cdef const uint64_t* symbol_counts  # NULL ranks by frequency alone
+    cdef uint64_t* lowered_counts  # what the heap takes them to be; 0 before a symbol's first pair
     cdef uint32_t* first_with  # for each symbol and side, where `next_with` starts
 
-    cdef int grow(self) except -1 nogil
+    cdef int grow(self, size_t least) except -1 nogil
     cdef Pair* add(self, uint32_t left, uint32_t right) except NULL nogil
-    cdef Rank rank_of(self, uint32_t index) noexcept nogil
+    cdef Rank rank_of(self, uint32_t index, const uint64_t* symbol_counts) noexcept nogil
+    cdef void lower_count(self, uint32_t symbol) noexcept nogil
     cdef int settle(self, size_t place, Rank rank) except -1 nogil
-    cdef int push(self, Pair* pair) except -1 nogil
     cdef int enlist(self, Pair* pair) except -1 nogil
     cdef void retire(self, Pair* pair) noexcept nogil
-    cdef int pop(self) except -1 nogil
+    cdef int search(self, size_t place, const Rank* after, Rank* best) except -1 nogil
     cdef Pair* best(self) except? NULL nogil
     cdef int rescore(self, uint32_t symbol) except -1 nogil
-    cdef list ties(self, size_t limit)
+    cdef list ties(self, const Pair* best, size_t limit)
 
     cdef inline uint64_t* slot_of(self, uint32_t left, uint32_t right) noexcept nogil:
         cdef uint64_t tag = tag_of(left, right)
@@ -78,4 +79,4 @@ cdef class PairQueue:
         return self.pairs + index if index else NULL
 
 
-cdef PairQueue new_queue(size_t symbols, const uint64_t* symbol_counts)
+cdef PairQueue new_queue(size_t symbols, size_t expected_pairs, const uint64_t* symbol_counts)

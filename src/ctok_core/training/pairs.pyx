@@ -1,18 +1,22 @@
 """The pairs of neighbouring symbols, found by their symbols and ranked by their scores.
 
 The heap never underrates a pair. A count that falls is noticed only when its pair comes to the
-top; a likelihood that rises, because one of the symbols has become rarer, is entered at once.
+top. A likelihood rises whenever one of its symbols becomes rarer, and a common symbol has very
+many pairs. So the heap reckons with symbols a little rarer than they are, its pairs are ranked
+again only when that allowance is used up, and the true best is sought among the few near the top.
 """
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport UINT64_MAX, int64_t
 from libc.stdlib cimport free
 
 from ctok_core.memory cimport allocate, allocate_table, free_table, reallocate
+from ctok_core.primitives cimport highest_bit
 
 
 cdef enum:
     CHILDREN = 4  # of each place in the heap
+    ALLOWANCE = 128  # the heap may take a symbol to be rarer by one part in this
 
 
 cdef int compare_huge(const Rank* a, const Rank* b) except -2 with gil:
@@ -45,12 +49,13 @@ cdef inline bint goes_before(const Rank* a, const Rank* b) except -1 nogil:
     return order > 0 if order else a.tiebreak < b.tiebreak
 
 
-cdef PairQueue new_queue(size_t symbols, const uint64_t* symbol_counts):
+cdef PairQueue new_queue(size_t symbols, size_t expected_pairs, const uint64_t* symbol_counts):
     cdef PairQueue queue = PairQueue()
     queue.symbol_counts = symbol_counts
     queue.first_with = <uint32_t*>allocate(2 * symbols, sizeof(uint32_t))
+    queue.lowered_counts = <uint64_t*>allocate(symbols, sizeof(uint64_t))
     queue.count = 1
-    queue.grow()
+    queue.grow(expected_pairs)
     return queue
 
 
@@ -63,10 +68,11 @@ cdef class PairQueue:
         free(self.pairs)
         free(self.heap)
         free(self.first_with)
+        free(self.lowered_counts)
         free_table(self.slots)
 
-    cdef int grow(self) except -1 nogil:
-        cdef size_t old, slot, capacity = max(2 * self.capacity, <size_t>1024)
+    cdef int grow(self, size_t least) except -1 nogil:
+        cdef size_t old, slot, capacity = <size_t>2 << highest_bit(least | 1023)
         cdef size_t mask = 2 * capacity - 1
         self.pairs = <Pair*>reallocate(self.pairs, capacity, sizeof(Pair))
         self.heap = <Rank*>reallocate(self.heap, capacity, sizeof(Rank))
@@ -84,7 +90,7 @@ cdef class PairQueue:
     cdef Pair* add(self, uint32_t left, uint32_t right) except NULL nogil:
         """Add a pair that is not there yet. That may move the others."""
         if self.count >= self.capacity:
-            self.grow()
+            self.grow(self.capacity)
         cdef Pair* pair = self.pairs + self.count
         self.slot_of(left, right)[0] = tag_of(left, right) << 32 | self.count
         pair.count, pair.positions, pair.size = 0, NULL, 0
@@ -92,13 +98,17 @@ cdef class PairQueue:
         self.count += 1
         return pair
 
-    cdef inline Rank rank_of(self, uint32_t index) noexcept nogil:
+    cdef inline Rank rank_of(self, uint32_t index, const uint64_t* symbol_counts) noexcept nogil:
         cdef const Pair* pair = self.pairs + index
         cdef Rank rank = Rank(pair.count, 1, 1, key_of(pair.symbols[0], pair.symbols[1]), index)
         if self.symbol_counts:
-            rank.left_count = self.symbol_counts[pair.symbols[0]]
-            rank.right_count = self.symbol_counts[pair.symbols[1]]
+            rank.left_count = symbol_counts[pair.symbols[0]]
+            rank.right_count = symbol_counts[pair.symbols[1]]
         return rank
+
+    cdef inline void lower_count(self, uint32_t symbol) noexcept nogil:
+        cdef uint64_t count = self.symbol_counts[symbol]
+        self.lowered_counts[symbol] = count - count // ALLOWANCE
 
     cdef int settle(self, size_t place, Rank rank) except -1 nogil:
         """Put a rank into the heap at `place`, or as far above or below as it belongs."""
@@ -122,67 +132,82 @@ cdef class PairQueue:
         self.pairs[rank.pair].place = place
         return 0
 
-    cdef int push(self, Pair* pair) except -1 nogil:
-        self.heap_size += 1
-        return self.settle(self.heap_size - 1, self.rank_of(pair - self.pairs))
-
     cdef int enlist(self, Pair* pair) except -1 nogil:
         """Make a counted pair a candidate, with room for its positions."""
         cdef size_t side
         pair.positions = <uint32_t*>reallocate(NULL, pair.size, sizeof(uint32_t))
         if self.symbol_counts:
             for side in range(2):
+                if not self.lowered_counts[pair.symbols[side]]:
+                    self.lower_count(pair.symbols[side])
                 pair.next_with[side] = self.first_with[2 * pair.symbols[side] + side]
                 self.first_with[2 * pair.symbols[side] + side] = pair - self.pairs
-        return self.push(pair)
+        self.heap_size += 1
+        return self.settle(self.heap_size - 1, self.rank_of(pair - self.pairs, self.lowered_counts))
 
     cdef void retire(self, Pair* pair) noexcept nogil:
         free(pair.positions)
         pair.positions = NULL
 
-    cdef int pop(self) except -1 nogil:
-        self.heap_size -= 1
-        return self.settle(0, self.heap[self.heap_size]) if self.heap_size else 0
+    cdef int search(self, size_t place, const Rank* after, Rank* best) except -1 nogil:
+        """Improve on `best` with the candidates from `place` down, of those behind `after`."""
+        cdef size_t child, first_child = place * CHILDREN + 1
+        cdef Rank rank
+        if not goes_before(self.heap + place, best):
+            return 0
+        if self.pairs[self.heap[place].pair].positions:
+            rank = self.rank_of(self.heap[place].pair, self.symbol_counts)
+            if goes_before(&rank, best) and (not after or goes_before(after, &rank)):
+                best[0] = rank
+        for child in range(first_child, min(first_child + CHILDREN, self.heap_size)):
+            self.search(child, after, best)
+        return 0
 
     cdef Pair* best(self) except? NULL nogil:
-        """Bring the best candidate to the top and return it, or NULL if there is none."""
-        cdef Pair* pair
+        """Return the best candidate, or NULL if there is none."""
+        cdef Pair* top
+        cdef Rank best
         while self.heap_size:
-            pair = self.pairs + self.heap[0].pair
-            if not pair.positions:
-                self.pop()
-            elif pair.count != self.heap[0].count:
-                self.settle(0, self.rank_of(self.heap[0].pair))
+            top = self.pairs + self.heap[0].pair
+            if not top.positions:
+                self.heap_size -= 1
+                self.settle(0, self.heap[self.heap_size])
+            elif top.count != self.heap[0].count:
+                self.settle(0, self.rank_of(self.heap[0].pair, self.lowered_counts))
             else:
-                return pair
+                best = self.rank_of(self.heap[0].pair, self.symbol_counts)
+                self.search(0, NULL, &best)
+                return self.pairs + best.pair
         return NULL
 
     cdef int rescore(self, uint32_t symbol) except -1 nogil:
-        """Rank again the candidates with a symbol whose count has changed."""
+        """Rank again the candidates with a symbol whose count has fallen, if need be."""
         cdef uint32_t* link
         cdef Pair* pair
         cdef size_t side
-        for side in range(2 if self.symbol_counts else 0):
+        if not self.symbol_counts or self.symbol_counts[symbol] >= self.lowered_counts[symbol]:
+            return 0
+        self.lower_count(symbol)
+        for side in range(2):
             link = self.first_with + 2 * symbol + side
             while link[0] != NO_PAIR:
                 pair = self.pairs + link[0]
                 if pair.positions:
-                    self.settle(pair.place, self.rank_of(link[0]))
+                    self.settle(pair.place, self.rank_of(link[0], self.lowered_counts))
                     link = &pair.next_with[side]
                 else:
                     link[0] = pair.next_with[side]
         return 0
 
-    cdef list ties(self, size_t limit):
+    cdef list ties(self, const Pair* best, size_t limit):
         """Return the next candidates in line whose score equals that of the best."""
-        cdef list indices = []
-        cdef Rank first
-        cdef uint32_t index
-        if self.best():
-            first = self.heap[0]
-            while len(indices) <= limit and self.best() and not compare_scores(self.heap, &first):
-                indices.append(self.heap[0].pair)
-                self.pop()
-        for index in indices:
-            self.push(self.pairs + index)
-        return [tuple(self.pairs[index].symbols) for index in indices[1:]]
+        cdef list found = []
+        cdef Rank following, last = self.rank_of(best - self.pairs, self.symbol_counts)
+        while len(found) < limit:
+            following = Rank(last.count, last.left_count, last.right_count, UINT64_MAX, NO_PAIR)
+            self.search(0, &last, &following)
+            if following.pair == NO_PAIR:
+                break
+            found.append(tuple(self.pairs[following.pair].symbols))
+            last = following
+        return found
