@@ -49,9 +49,13 @@ class Merging(NamedTuple):
         min_frequency: int,
         by_likelihood: bool,
         trace: Callable[[Merge], object] | None,
+        *,
+        first_floor: int = 1,
         consume: bool = False,
     ) -> Merged:
         """Merge until the vocabulary is full, or no pair reaches `min_frequency`."""
+        if not by_likelihood:  # this only saves work: natural text ends at about twice the count
+            first_floor = self.alphabet.total // self.size // 64
         merger = Merger(
             self.words,
             self.alphabet.symbols,
@@ -62,6 +66,7 @@ class Merging(NamedTuple):
             as_bytes=self.alphabet.as_bytes,
             by_likelihood=by_likelihood,
             min_frequency=min_frequency,
+            first_floor=first_floor,
             max_length=self.max_length,
             consume=consume,
         )
@@ -75,22 +80,32 @@ class Merging(NamedTuple):
             self.report(done, self.size)
 
     def run_by_likelihood(self, trace: Callable[[Merge], object] | None) -> Merged:
-        """Merge with about the highest `min_frequency` that still fills the vocabulary.
+        """Merge all that reaches a floor just too high to fill the vocabulary, then lower it.
 
-        Any lower, and the score prefers rare pairs of rare symbols to those that shorten text.
+        With a lower floor from the start, rare pairs of rare symbols would take every place.
         """
-        if self.size == len(self.alphabet.tokens):
-            return self.run(1, True, trace)
-        fills = falls_short = 0  # the highest and the lowest floor known to do so
+        fills, falls_short = self._floors()
+        for first_floor in falls_short, fills:  # the first nearly always fills it too
+            merged = self.run(fills, True, None, first_floor=first_floor)
+            if len(merged.tokens) == self.size or fills == 1:
+                break
+        return self.run(fills, True, trace, first_floor=first_floor) if trace else merged
+
+    def _floors(self) -> tuple[int, int]:
+        """Return a floor that fills the vocabulary and a slightly higher one that does not."""
+        fills = falls_short = 0
         floor = max(self.alphabet.total // self.size // 32, 1)
-        while not (fills and falls_short and falls_short <= fills + max(fills // 16, 1)):
-            merged = self.run(floor, True, None)
-            if len(merged.tokens) == self.size or floor == 1:
-                fills, best = floor, merged
-            if len(merged.tokens) < self.size:
+        while self.size > len(self.alphabet.tokens):
+            if floor == 1 or len(self.run(floor, True, None).tokens) == self.size:
+                fills = floor
+            else:
                 falls_short = floor
-            if fills and falls_short:
+            if not falls_short:
+                floor = min(2 * floor, self.alphabet.total)
+            elif not fills:
+                floor //= 2
+            elif falls_short > fills + max(fills // 16, 1):
                 floor = max(math.isqrt(fills * falls_short), fills + 1)
             else:
-                floor = min(2 * floor, 2**64 - 1) if fills else floor // 2
-        return self.run(fills, True, trace) if trace else best
+                return fills, falls_short
+        return 1, 1

@@ -91,7 +91,7 @@ def _merge(words: WordCounts, as_bytes: bool, recipe: Recipe, settings: Settings
     if by_likelihood and settings.min_frequency is None:
         return merging.run_by_likelihood(settings.trace)
     return merging.run(
-        settings.min_frequency or 1, by_likelihood, settings.trace, settings.owns_words
+        settings.min_frequency or 1, by_likelihood, settings.trace, consume=settings.owns_words
     )
 
 

@@ -16,6 +16,7 @@ class Merger:
         as_bytes: bool,
         by_likelihood: bool,
         min_frequency: int,
+        first_floor: int,
         max_length: int,
         consume: bool,
     ) -> Merger: ...

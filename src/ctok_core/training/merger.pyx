@@ -41,8 +41,9 @@ cdef struct Tally:
 cdef class Merger:
     """`symbols` gives forms, as `count_forms` names them, ids in `tokens`; others split words.
 
-    Merges add tokens up to `size`. `max_length` counts cells. `consume` empties `words` once they
-    are read, which lowers the peak of memory; nobody else may be using them.
+    Merges add tokens up to `size`. Pairs rarer than `first_floor` wait until the others are used
+    up. `max_length` counts cells. `consume` empties `words` once they are read, which lowers the
+    peak of memory; nobody else may be using them.
     """
 
     cdef list tokens
@@ -79,12 +80,12 @@ cdef class Merger:
         bint as_bytes,
         bint by_likelihood,
         uint64_t min_frequency,
+        uint64_t first_floor,
         uint32_t max_length,
         bint consume,
     ):
         self.tokens = [<str?>token for token in tokens]
         cdef uint32_t symbol, first_id = len(self.tokens)
-        cdef uint64_t total = 0
         if not 0 < first_id <= size <= MAX_IDS:
             raise ValueError(f"the ids {first_id} to {size} are not within 1 to {MAX_IDS}")
         check_total(words)
@@ -105,9 +106,7 @@ cdef class Merger:
             words.clear()
         for symbol in range(first_id):
             self.lengths[symbol] = 1
-            total += self.symbol_counts[symbol]
-        # In natural text the last merge by frequency has a count of about twice this.
-        self.floor = max(self.min_frequency, 0 if by_likelihood else total // size // 64)
+        self.floor = max(self.min_frequency, first_floor)
         self.fill_queue()
 
     def __dealloc__(self):
