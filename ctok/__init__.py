@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from ctok.batch import Batch
+from ctok.calls.encoding import Encoding, Encodings
 from ctok.spec import (
     AddedToken,
     Padding,
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 __all__ = [
     "AddedToken",
     "Batch",
+    "Encoding",
+    "Encodings",
     "Padding",
     "Regex",
     "SmallVocabularyWarning",

@@ -4,13 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, Unpack
 
 import msgspec
 
 from ctok import formats
 from ctok.batch import Batch
+from ctok.calls.encoding import Encoding, Encodings
 from ctok.compile.decoder import compile_decoder
+from ctok.compile.layout import frame_of, offset_rules, usual_padding
 from ctok.compile.normalizers import compile_normalizer, visible_normalizer
 from ctok.compile.pipeline import compile_spec
 from ctok.compile.template import compile_template, fixed_ids
@@ -21,8 +23,9 @@ from ctok.spec.normalizers import Normalizer
 from ctok.spec.post_processors import PostProcessor, Slot
 from ctok.spec.pre_tokenizers import PreTokenizer
 from ctok_core.decoding.decoder import Stream
-from ctok_core.engine.encoder import Encoder
 from ctok_core.engine.rows import Texts
+from ctok_core.layout.caller import Caller
+from ctok_core.layout.keywords import Inputs, Keywords
 from ctok_core.stages.chain import Chain
 
 Ids = Iterable[SupportsIndex]
@@ -54,7 +57,7 @@ def load(
         raise ValueError(f"{os.fspath(source)}: {error}") from None
 
 
-class Tokenizer(Encoder):
+class Tokenizer(Caller):
     """Turns text into ids and back. It is immutable, so threads and processes can share it."""
 
     def __init__(
@@ -93,6 +96,8 @@ class Tokenizer(Encoder):
                     f"the template's id {token_id} is not in the vocabulary; add its token"
                 )
         self._start(compiled.driver, tokens.size, tokens.token, *template.around_single(), special)
+        rules = offset_rules(spec, tokens)
+        self._start_calls(frame_of(template), rules, truncation, usual_padding(spec))
         self._spec, self._compiled, self._template = spec, compiled, template
         self._decoder = compile_decoder(spec, tokens)
         self._added_ids = {token.content: token.id for token in spec.added_tokens}
@@ -118,7 +123,7 @@ class Tokenizer(Encoder):
     def __repr__(self) -> str:
         return f"<ctok.Tokenizer: {type(self._spec.model).__name__}, {self.vocab_size:,} ids>"
 
-    # Encoding. encode() and count() are inherited.
+    # Encoding. encode(), count() and the call itself are inherited.
 
     def encode_batch(
         self,
@@ -131,6 +136,24 @@ class Tokenizer(Encoder):
         """Encode many texts on several threads, into one flat array."""
         rows = self._encode_rows(Texts(texts), add_special_tokens, special, threads)
         return Batch(rows, self._ints)
+
+    def align(
+        self, text: Inputs, pair: Inputs | None = None, **keywords: Unpack[Keywords]
+    ) -> Encoding:
+        """Return the tokens of a text or a pair, with their offsets, words and masks.
+
+        The keywords are those of a call, apart from the ones that choose its arrays.
+        """
+        layout, is_batch = self._lay_out(text, pair, keywords, True)
+        if is_batch:
+            raise TypeError("align takes one text; for several use align_batch")
+        return Encoding(layout, 0)
+
+    def align_batch(
+        self, texts: Inputs, pairs: Inputs | None = None, **keywords: Unpack[Keywords]
+    ) -> Encodings:
+        """Like align(), for many texts on several threads. Offsets also come as one array."""
+        return Encodings(self._lay_out(texts, pairs, keywords, True)[0])
 
     def tokenize(self, text: str, *, special: Special | None = None) -> list[str]:
         """Return the tokens of a text, without those of the template."""

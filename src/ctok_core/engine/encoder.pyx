@@ -97,6 +97,10 @@ cdef class Encoder:
             self.give_back(space)
 
     cdef Rows encode_many(self, Texts texts, const Request* request, object threads):
+        cdef size_t i
+        for i in range(texts.count if request.aligned else 0):
+            if texts.items[i].length > UINT32_MAX:
+                raise ValueError(f"text {i} is too long for offsets, which end at {UINT32_MAX:,}")
         cdef Workspace space = self.borrow()
         cdef Rows rows
         try:
@@ -157,9 +161,5 @@ cdef class Encoder:
         A `limit` keeps only that many tokens of each text, and stops reading there.
         """
         cdef Request request = self.request(add_special_tokens and not aligned, special)
-        cdef size_t i
         request.limit, request.aligned = min(limit, <size_t>1 << 48), aligned
-        for i in range(texts.count if aligned else 0):
-            if texts.items[i].length > UINT32_MAX:
-                raise ValueError(f"text {i} is too long for offsets, which end at {UINT32_MAX:,}")
         return self.encode_many(texts, &request, threads)

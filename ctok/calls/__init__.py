@@ -1,0 +1,1 @@
+"""What a call gives beyond ids: arrays, alignments and chunks."""
