@@ -11,7 +11,7 @@ SOURCE = Path("src")
 CORE = SOURCE / "ctok_core"
 # CTOK_CHECKED=1 builds with bounds checks, AddressSanitizer and UBSan.
 CHECKED = os.environ.get("CTOK_CHECKED") == "1"
-JOBS = os.cpu_count() or 1
+JOBS = min(os.cpu_count() or 1, 8)  # A container may show far more CPUs than it has memory for.
 
 # Flags are set here because a CFLAGS in the environment replaces Python's own.
 # Unigram scores must round as the reference libraries' do, hence no fused multiply-add.
@@ -27,34 +27,39 @@ extensions = [
         ".".join(path.relative_to(SOURCE).with_suffix("").parts),
         [path.as_posix()],
         include_dirs=[CORE.as_posix()],
-        depends=[header.as_posix() for header in CORE.rglob("*.h")],
+        depends=[(CORE / "primitives.h").as_posix()],
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )
     for path in sorted(CORE.rglob("*.pyx"))
 ]
 
-setup(
-    packages=find_packages(include=["ctok", "ctok.*"]) + find_packages("src"),
-    package_dir={"ctok": "ctok", "ctok_core": CORE.as_posix()},
-    package_data={"": ["*.pxd", "*.h", "*.pyi", "py.typed", "*.txt", "tables/*.msgpack"]},
-    include_package_data=False,
-    ext_modules=cythonize(
-        extensions,
-        include_path=["src"],
-        build_dir="build/cython-checked" if CHECKED else "build/cython",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-            "binding": False,  # plain C methods are cheaper to call
-            "embedsignature": True,
-            "embedsignature.format": "clinic",
-            "freethreading_compatible": True,
+# The processes that translate in parallel may import this file.
+if __name__ == "__main__":
+    setup(
+        packages=find_packages(include=["ctok", "ctok.*"]) + find_packages("src"),
+        package_dir={"ctok": "ctok", "ctok_core": CORE.as_posix()},
+        package_data={
+            "": ["*.pxd", "*.h", "*.pyi", "py.typed", "public/*", "*.txt", "tables/*.msgpack"]
         },
-    ),
-    options={"build_ext": {"parallel": JOBS}},
-)
+        include_package_data=False,
+        ext_modules=cythonize(
+            extensions,
+            include_path=["src"],
+            nthreads=JOBS,
+            build_dir="build/cython-checked" if CHECKED else "build/cython",
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": CHECKED,
+                "initializedcheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+                "auto_pickle": False,
+                "binding": False,  # plain C methods are cheaper to call
+                "embedsignature": True,
+                "embedsignature.format": "clinic",
+                "freethreading_compatible": True,
+            },
+        ),
+        options={"build_ext": {"parallel": JOBS}},
+    )

@@ -21,8 +21,12 @@ from ctok_core.engine.cache import cache_budget, set_cache_budget
 
 if TYPE_CHECKING:
     from ctok import treebank
+    from ctok.embedding import get_include
+    from ctok.functions import encode_chars, wordpiece_tokenize
     from ctok.segmentation import sentence_spans, sentences
     from ctok.training.api import SmallVocabularyWarning, count_words, train
+
+__version__ = "0.1.0"
 
 __all__ = [
     "AddedToken",
@@ -37,6 +41,8 @@ __all__ = [
     "cache_budget",
     "count_words",
     "decoders",
+    "encode_chars",
+    "get_include",
     "load",
     "models",
     "normalizers",
@@ -47,16 +53,21 @@ __all__ = [
     "set_cache_budget",
     "train",
     "treebank",
+    "wordpiece_tokenize",
 ]
 
 # What encoding does not need is imported on first use, from these modules.
 _HOMES = {
+    "_c_api": "ctok_core.embedding",
+    "encode_chars": "ctok.functions",
+    "get_include": "ctok.embedding",
     "SmallVocabularyWarning": "ctok.training.api",
     "count_words": "ctok.training.api",
     "sentence_spans": "ctok.segmentation",
     "sentences": "ctok.segmentation",
     "train": "ctok.training.api",
     "treebank": "ctok.treebank",
+    "wordpiece_tokenize": "ctok.functions",
 }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ctok import __version__
 from ctok.cli.inputs import escape_controls
 
 # Each command is the function of that name in this module, which is imported when it is run.
@@ -46,7 +47,7 @@ def _one_line(message: str) -> str:
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="ctok-tokenizer", prog_name="ctok")
+@click.version_option(__version__, prog_name="ctok")
 def main() -> None:
     """Fast, exact tokenization.
 

@@ -1,0 +1,1 @@
+_c_api: object
