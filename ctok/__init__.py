@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctok.batch import Batch
 from ctok.calls.encoding import Encoding, Encodings
+from ctok.sampling import Segmentation
 from ctok.spec import (
     AddedToken,
     Padding,
@@ -35,6 +36,7 @@ __all__ = [
     "Encodings",
     "Padding",
     "Regex",
+    "Segmentation",
     "SmallVocabularyWarning",
     "Tokenizer",
     "Truncation",

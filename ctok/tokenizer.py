@@ -8,11 +8,12 @@ from typing import Any, Self, SupportsIndex, Unpack
 
 import msgspec
 
-from ctok import formats
+from ctok import formats, sampling
 from ctok.batch import Batch
 from ctok.calls.encoding import Encoding, Encodings
 from ctok.compile.decoder import compile_decoder
 from ctok.compile.layout import frame_of, offset_rules, usual_padding
+from ctok.compile.listing import compile_lister
 from ctok.compile.normalizers import compile_normalizer, visible_normalizer
 from ctok.compile.pipeline import compile_spec
 from ctok.compile.template import compile_template, fixed_ids
@@ -23,6 +24,7 @@ from ctok.spec.normalizers import Normalizer
 from ctok.spec.post_processors import PostProcessor, Slot
 from ctok.spec.pre_tokenizers import PreTokenizer
 from ctok_core.decoding.decoder import Stream
+from ctok_core.engine.listing import Lister
 from ctok_core.engine.rows import Texts
 from ctok_core.layout.caller import Caller
 from ctok_core.layout.keywords import Inputs, Keywords
@@ -95,7 +97,7 @@ class Tokenizer(Caller):
                 raise ValueError(
                     f"the template's id {token_id} is not in the vocabulary; add its token"
                 )
-        self._start(compiled.driver, tokens.size, tokens.token, *template.around_single(), special)
+        self._start(compiled.driver, tokens.size, *template.around_single(), special)
         rules = offset_rules(spec, tokens)
         self._start_calls(frame_of(template), rules, truncation, usual_padding(spec))
         self._spec, self._compiled, self._template = spec, compiled, template
@@ -157,7 +159,11 @@ class Tokenizer(Caller):
 
     def tokenize(self, text: str, *, special: Special | None = None) -> list[str]:
         """Return the tokens of a text, without those of the template."""
-        return self._spell(text, special)
+        return self._lister.tokens(self, text, special)
+
+    @cached_property
+    def _lister(self) -> Lister:
+        return compile_lister(self._spec, self._compiled.tokens)
 
     def normalize(self, text: str) -> str:
         """Return the text as the normalizer leaves it, with real spaces and no dummy prefix."""
@@ -187,6 +193,45 @@ class Tokenizer(Caller):
             f"found the special token {token!r}{next(places, '')}; pass special='match' to encode"
             " it as that token, or special='text' to encode it as ordinary text"
         )
+
+    # Other segmentations
+
+    def nbest(
+        self, text: str, n: int, *, add_special_tokens: bool = True, special: Special | None = None
+    ) -> list[sampling.Segmentation]:
+        """Return a Unigram model's `n` likeliest segmentations, best first, or all if fewer."""
+        return sampling.nbest(self, text, n, add_special_tokens, special)
+
+    def sample(
+        self,
+        text: str,
+        alpha: float = 0.1,
+        seed: int | None = None,
+        *,
+        add_special_tokens: bool = True,
+        special: Special | None = None,
+    ) -> list[int]:
+        """Return the ids of a random segmentation. The same seed gives the same ids.
+
+        Unigram draws one in proportion to its probability to the power of `alpha`. BPE skips
+        each merge with the probability `alpha`.
+        """
+        rows = sampling.sample(self, (text,), alpha, seed, add_special_tokens, special, 1)
+        return self._ints.lists(rows)[0]
+
+    def sample_batch(
+        self,
+        texts: Iterable[str],
+        alpha: float = 0.1,
+        seed: int | None = None,
+        threads: int | None = None,
+        *,
+        add_special_tokens: bool = True,
+        special: Special | None = None,
+    ) -> Batch:
+        """Like sample(), for many texts. The result does not depend on `threads`."""
+        rows = sampling.sample(self, texts, alpha, seed, add_special_tokens, special, threads)
+        return Batch(rows, self._ints)
 
     # Decoding
 

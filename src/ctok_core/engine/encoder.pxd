@@ -8,7 +8,6 @@ from ctok_core.engine.workspace cimport Workspace
 cdef class Encoder:
     cdef readonly Driver _driver
     cdef readonly IdObjects _ints
-    cdef IdObjects spellings
     cdef bytes before, after
     cdef Request default_request
     cdef Workspace space

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Literal
 
 from ctok_core.engine.driver import Driver
@@ -17,7 +17,6 @@ class Encoder:
         self,
         driver: Driver,
         size: int,
-        spell: Callable[[int], str | None],
         before: Iterable[int],
         after: Iterable[int],
         special: _Special,
@@ -33,7 +32,6 @@ class Encoder:
     def count(
         self, text: str, *, add_special_tokens: bool = True, special: _Special | None = None
     ) -> int: ...
-    def _spell(self, text: str, special: _Special | None) -> list[str]: ...
     def _encode_rows(
         self,
         texts: Texts,

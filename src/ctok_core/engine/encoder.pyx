@@ -38,11 +38,11 @@ cdef Ids ids_in(bytes packed):
 cdef class Encoder:
     """The compiled base of ctok.Tokenizer."""
 
-    def _start(self, Driver driver not None, size_t size, spell, before, after, special):
-        """Take a driver of ids below `size`, their spelling, and the ids around a single text."""
+    def _start(self, Driver driver not None, size_t size, before, after, special):
+        """Take a driver of ids below `size`, and the ids around a single text."""
         if self._driver is not None:
             raise TypeError("a tokenizer is immutable; make a new one")
-        self._ints, self.spellings = IdObjects(size, int), IdObjects(size, spell)
+        self._ints = IdObjects(size, int)
         self.before, self.after = array("I", before).tobytes(), array("I", after).tobytes()
         self.default_request.special = special_mode(special)
         self.default_request.before = ids_in(self.before)
@@ -142,10 +142,6 @@ cdef class Encoder:
         cdef Request request = self.request(add_special_tokens, special)
         request.only_count = True
         return self.encode_one(text, &request, None)
-
-    def _spell(self, text, special):
-        cdef Request request = self.request(False, special)
-        return self.encode_one(text, &request, self.spellings)
 
     def _encode_rows(
         self,

@@ -28,6 +28,22 @@ cdef struct Lane:
     NewPair before, after  # what the last merge made
 
 
+cdef struct Step:
+    # One merge that was made.
+    uint32_t rank
+    uint32_t left  # an id
+    uint32_t right
+    Token result
+    uint32_t position  # of the left one's first symbol among the word's
+
+
+cdef struct Extras:
+    # What sampling and inspection ask of the merger.
+    double dropout  # the chance that a candidate is skipped
+    uint64_t* random
+    Step* log  # NULL, or room for a step per symbol; it advances as it is written
+
+
 @cython.final
 cdef class BPE(Model):
     cdef PairRanks ranks
@@ -50,7 +66,9 @@ cdef class BPE(Model):
     cdef uint32_t result_of(
         self, uint32_t rank, const Word* word, uint32_t start, uint32_t end
     ) noexcept nogil
-    cdef int merge_with_queue(self, Word* word, uint32_t fewest, Context* context) except -1 nogil
+    cdef int merge_with_queue(
+        self, Word* word, uint32_t fewest, Context* context, Extras* extras=*
+    ) except -1 nogil
     cdef void fill_lane(self, Lane* lane, Word* word) noexcept nogil
     cdef void merge_in_step(self, Lane* lanes, size_t count) noexcept nogil
     cdef Token* split_unused(

@@ -10,6 +10,7 @@ from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from ctok_core.chance cimport draw
 from ctok_core.memory cimport allocate, arena_take
 from ctok_core.models.model cimport UNKNOWN
 from ctok_core.models.pairs cimport NO_RANK, TIED, RankTable, bucket_of, pair_key, rank_in
@@ -69,6 +70,20 @@ cdef inline uint64_t pop(Queue* queue) noexcept nogil:
         at, child = child, 2 * child + 1
     items[at] = last
     return least
+
+
+cdef bint drops_out(uint64_t item, Queue* queue, Queue* skipped, Extras* extras) noexcept nogil:
+    """Skip a candidate by chance. If `skipped` has room, retry it after the next that is not."""
+    if extras.dropout and draw(extras.random) < extras.dropout:
+        if skipped.items:
+            skipped.items[skipped.count] = item
+            skipped.count += 1
+        return True
+    while skipped.count:
+        skipped.count -= 1
+        item = skipped.items[skipped.count]
+        push(queue, item >> 32, <uint32_t>item)
+    return False
 
 
 @cython.final
@@ -235,7 +250,9 @@ cdef class BPE(Model):
             return self.vocabulary.find(word.text + start, end - start)
         return self.ranks.table.results[rank]
 
-    cdef int merge_with_queue(self, Word* word, uint32_t fewest, Context* context) except -1 nogil:
+    cdef int merge_with_queue(
+        self, Word* word, uint32_t fewest, Context* context, Extras* extras=NULL
+    ) except -1 nogil:
         """Merge until no pair has a rank, or only `fewest` tokens are left."""
         cdef const uint8_t* forbidden = self.forbidden_ids(context)
         cdef Token* tokens = word.tokens
@@ -244,6 +261,9 @@ cdef class BPE(Model):
         cdef Queue queue = Queue(<uint64_t*>arena_take(&context.arena, <size_t>count * 16), 0)
         cdef uint64_t item
         cdef uint32_t result
+        cdef Queue skipped = Queue(NULL, 0)
+        if extras and not self.as_sentencepiece:
+            skipped.items = <uint64_t*>arena_take(&context.arena, <size_t>count * 16)
         for at in range(count):
             links[at] = Link(at - 1, at + 1, NO_RANK)
             if at + 1 < count:
@@ -252,6 +272,8 @@ cdef class BPE(Model):
         while queue.count and word.count > fewest:
             item = pop(&queue)
             account(context, 16)
+            if extras and drops_out(item, &queue, &skipped, extras):
+                continue
             left = <int32_t>item
             if links[left].rank != item >> 32:  # one of its symbols has merged since
                 continue
@@ -259,6 +281,11 @@ cdef class BPE(Model):
             result = self.result_of(item >> 32, word, tokens[left].start, tokens[right].end)
             if forbidden and forbidden[result]:
                 continue
+            if extras and extras.log:
+                extras.log.rank, extras.log.position = item >> 32, left
+                extras.log.left, extras.log.right = tokens[left].id, tokens[right].id
+                extras.log.result = Token(result, tokens[left].start, tokens[right].end)
+                extras.log += 1
             tokens[left].id, tokens[left].end = result, tokens[right].end
             links[left].rank = links[right].rank = NO_RANK
             links[left].next = links[right].next

@@ -14,6 +14,20 @@ cdef struct Cell:
     int32_t token
 
 
+cdef struct Edge:
+    # A piece that matches somewhere in a word, or an unknown character.
+    uint32_t start
+    uint32_t end
+    uint32_t token
+
+
+cdef struct Edges:
+    # In the order of their starts.
+    Edge* items
+    size_t count
+    size_t capacity
+
+
 @cython.final
 cdef class Unigram(Model):
     cdef Trie pieces
@@ -24,7 +38,7 @@ cdef class Unigram(Model):
     cdef readonly bint carries_score
 
     cdef int fill_lattice(
-        self, const Word* word, Cell* cells, double start_score, Context* context
+        self, const Word* word, Cell* cells, double start_score, Context* context, Edges* edges
     ) except -1 nogil
     cdef int best_path(self, Word* word, double* score, bint judge, Context* context) except -1 nogil
     cdef bint is_delicate(self, const Word* word, const Cell* cells) noexcept nogil

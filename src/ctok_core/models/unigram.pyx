@@ -11,7 +11,7 @@ and the driver encodes it afresh from the running score instead of trusting the 
 cimport cython
 from libc.math cimport INFINITY
 
-from ctok_core.memory cimport arena_take
+from ctok_core.memory cimport Arena, arena_grow, arena_take
 from ctok_core.models.model cimport UNKNOWN, Token
 from ctok_core.pieces cimport account
 from ctok_core.trie cimport Walk, char_bytes
@@ -31,6 +31,17 @@ cdef inline void relax(Cell* cell, double score, uint32_t start, int32_t token) 
     cell.score = max(score, cell.score)
     cell.start ^= (cell.start ^ start) & -<uint32_t>better
     cell.token ^= (cell.token ^ token) & -<int32_t>better
+
+
+cdef int add_edge(Edges* edges, Edge edge, Arena* arena) except -1 nogil:
+    if edges.count == edges.capacity:
+        edges.capacity = 2 * edges.capacity + 64
+        edges.items = <Edge*>arena_grow(
+            arena, edges.items, edges.count * sizeof(Edge), edges.capacity * sizeof(Edge)
+        )
+    edges.items[edges.count] = edge
+    edges.count += 1
+    return 0
 
 
 @cython.final
@@ -70,8 +81,9 @@ cdef class Unigram(Model):
         return self.best_path(word, score, False, context)
 
     cdef int fill_lattice(
-        self, const Word* word, Cell* cells, double start_score, Context* context
+        self, const Word* word, Cell* cells, double start_score, Context* context, Edges* edges
     ) except -1 nogil:
+        """Find the best path to each byte. List every edge too, unless `edges` is NULL."""
         cdef const uint8_t* text = word.text
         cdef const uint8_t* forbidden = self.forbidden_ids(context)
         cdef uint32_t size = word.size, start = 0, end, first_end, width
@@ -98,9 +110,13 @@ cdef class Unigram(Model):
                     score = before + self.scores[walk.token]
                     relax(cells + end, <float>score if narrow else score, start, walk.token)
                     crossed |= end == first_end
+                    if edges:
+                        add_edge(edges, Edge(start, end, walk.token), &context.arena)
             if not crossed:
                 score = before + self.unknown_score
                 relax(cells + first_end, <float>score if narrow else score, start, UNKNOWN)
+                if edges:
+                    add_edge(edges, Edge(start, first_end, UNKNOWN), &context.arena)
             account(context, 4 * (end - start) + 1)
             start = first_end
         return 0
@@ -113,7 +129,7 @@ cdef class Unigram(Model):
         if word.size > SMALL_WORD:
             cells = <Cell*>arena_take(&context.arena, (word.size + <size_t>1) * sizeof(Cell))
         cdef Token* tokens = <Token*>arena_take(&context.arena, word.size * sizeof(Token))
-        self.fill_lattice(word, cells, score[0], context)
+        self.fill_lattice(word, cells, score[0], context, NULL)
         score[0] = cells[end].score
         while end:
             first -= 1
