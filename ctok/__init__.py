@@ -22,6 +22,9 @@ from ctok_core.engine.cache import cache_budget, set_cache_budget
 
 if TYPE_CHECKING:
     from ctok import treebank
+    from ctok.corpus.cluster import BatchEncoder
+    from ctok.corpus.packing import Packed, pack
+    from ctok.corpus.reading import Corpus
     from ctok.embedding import get_include
     from ctok.functions import encode_chars, wordpiece_tokenize
     from ctok.segmentation import sentence_spans, sentences
@@ -32,8 +35,11 @@ __version__ = "0.1.0"
 __all__ = [
     "AddedToken",
     "Batch",
+    "BatchEncoder",
+    "Corpus",
     "Encoding",
     "Encodings",
+    "Packed",
     "Padding",
     "Regex",
     "Segmentation",
@@ -48,6 +54,7 @@ __all__ = [
     "load",
     "models",
     "normalizers",
+    "pack",
     "post_processors",
     "pre_tokenizers",
     "sentence_spans",
@@ -63,8 +70,12 @@ _HOMES = {
     "_c_api": "ctok_core.embedding",
     "encode_chars": "ctok.functions",
     "get_include": "ctok.embedding",
+    "BatchEncoder": "ctok.corpus.cluster",
+    "Corpus": "ctok.corpus.reading",
+    "Packed": "ctok.corpus.packing",
     "SmallVocabularyWarning": "ctok.training.api",
     "count_words": "ctok.training.api",
+    "pack": "ctok.corpus.packing",
     "sentence_spans": "ctok.segmentation",
     "sentences": "ctok.segmentation",
     "train": "ctok.training.api",

@@ -1,30 +1,62 @@
-"""The result of encoding many texts."""
+"""What goes into `encode_batch`, and what comes out."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctok_core.engine.rows import IdObjects, Rows
+from ctok_core.engine.arrow import ArrowTexts, export_rows
+from ctok_core.engine.rows import IdObjects, Rows, Texts
+
+
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self, requested_schema: Any = None) -> tuple[object, object]: ...
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+def as_texts(texts: Iterable[str] | ArrowArray | ArrowStream) -> Texts:
+    if hasattr(texts, "__arrow_c_array__") or hasattr(texts, "__arrow_c_stream__"):
+        # To export Python strings, pandas needs pyarrow, and fails on a lone surrogate.
+        with contextlib.suppress(ImportError, UnicodeEncodeError):
+            return ArrowTexts(texts)
+    return Texts(cast(Iterable[str], texts))
 
 
 class Batch:
-    """The ids of all texts in one flat array. Row i is `ids[starts[i]:starts[i + 1]]`."""
+    """The ids of all texts in one flat array. Row i is `ids[starts[i]:starts[i + 1]]`.
 
-    __slots__ = ("_ints", "_rows", "ids", "starts")
+    It is also an Arrow list array that shares these ids. The row of an Arrow null has no ids,
+    and is null there and None in `tolist()`.
+    """
 
-    def __init__(self, rows: Rows, ints: "IdObjects[int]") -> None:
-        self._rows, self._ints = rows, ints
-        self.ids: NDArray[np.uint32] = np.frombuffer(rows, np.uint32)
-        self.starts: NDArray[np.int64] = np.frombuffer(rows.row_starts(), np.int64)
+    __slots__ = ("_ints", "_nulls", "_rows", "_starts", "ids", "starts")
+
+    def __init__(self, rows: Rows, ints: "IdObjects[int]", nulls: bytearray | None = None) -> None:
+        """`nulls` has a flag for each row, and `rows` only those that are not flagged."""
+        self._rows, self._ints, self._starts = rows, ints, rows.row_starts()
+        self._nulls = nulls if nulls and len(nulls) > len(rows) else None
+        if self._nulls:
+            rows_before = np.append(0, np.cumsum(~self.nulls))
+            self._starts = np.frombuffer(self._starts, np.int64)[rows_before].tobytes()
+        self.ids: NDArray[np.uint32] = np.frombuffer(memoryview(rows), np.uint32)
+        self.starts: NDArray[np.int64] = np.frombuffer(self._starts, np.int64)
 
     @property
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.starts)
 
+    @property
+    def nulls(self) -> NDArray[np.bool_]:
+        """Whether each row's text was null."""
+        return np.array(self._nulls, np.bool_) if self._nulls else np.zeros(len(self), np.bool_)
+
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.starts) - 1
 
     def __getitem__(self, row: int) -> NDArray[np.uint32]:
         if not -len(self) <= row < len(self):
@@ -35,15 +67,25 @@ class Batch:
     def __iter__(self) -> Iterator[NDArray[np.uint32]]:
         return map(self.__getitem__, range(len(self)))
 
-    def tolist(self) -> list[list[int]]:
-        return self._ints.lists(self._rows)
+    def tolist(self) -> list[list[int] | Any]:
+        lists = self._ints.lists(self._rows)
+        if not self._nulls:
+            return lists
+        present = iter(lists)
+        return [None if is_null else next(present) for is_null in self._nulls]
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """Return capsules of a large_list<uint32>. Casting it is left to the consumer."""
+        validity = np.packbits(~self.nulls, bitorder="little").tobytes() if self._nulls else None
+        return export_rows(self._rows, self._starts, validity)
 
     def __reduce__(self) -> tuple[Callable[..., "Batch"], tuple[Any, ...]]:
-        return _unpickle, (self.ids.tobytes(), self.starts.tobytes(), len(self._ints))
+        state = (self.ids.tobytes(), self._rows.row_starts(), len(self._ints), self._nulls)
+        return _unpickle, state
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} texts, {len(self.ids):,} ids>"
 
 
-def _unpickle(ids: bytes, starts: bytes, vocab_size: int) -> Batch:
-    return Batch(Rows.of(ids, starts), IdObjects(vocab_size, int))
+def _unpickle(ids: bytes, starts: bytes, vocab_size: int, nulls: bytearray | None) -> Batch:
+    return Batch(Rows.of(ids, starts), IdObjects(vocab_size, int), nulls)

@@ -9,7 +9,7 @@ from typing import Any, Self, SupportsIndex, Unpack
 import msgspec
 
 from ctok import formats, sampling
-from ctok.batch import Batch
+from ctok.batch import ArrowArray, ArrowStream, Batch, as_texts
 from ctok.calls.encoding import Encoding, Encodings
 from ctok.compile.decoder import compile_decoder
 from ctok.compile.layout import frame_of, offset_rules, usual_padding
@@ -25,7 +25,6 @@ from ctok.spec.post_processors import PostProcessor, Slot
 from ctok.spec.pre_tokenizers import PreTokenizer
 from ctok_core.decoding.decoder import Stream
 from ctok_core.engine.listing import Lister
-from ctok_core.engine.rows import Texts
 from ctok_core.layout.caller import Caller
 from ctok_core.layout.keywords import Inputs, Keywords
 from ctok_core.stages.chain import Chain
@@ -129,15 +128,16 @@ class Tokenizer(Caller):
 
     def encode_batch(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str] | ArrowArray | ArrowStream,
         *,
         add_special_tokens: bool = True,
         special: Special | None = None,
         threads: int | None = None,
     ) -> Batch:
-        """Encode many texts on several threads, into one flat array."""
-        rows = self._encode_rows(Texts(texts), add_special_tokens, special, threads)
-        return Batch(rows, self._ints)
+        """Encode many texts on several threads, into one flat array. Arrow is read in place."""
+        source = as_texts(texts)
+        rows = self._encode_rows(source, add_special_tokens, special, threads)
+        return Batch(rows, self._ints, getattr(source, "nulls", None))
 
     def align(
         self, text: Inputs, pair: Inputs | None = None, **keywords: Unpack[Keywords]

@@ -56,8 +56,9 @@ def test_each_line_of_a_file_is_a_text(tmp_path):
     (tmp_path / "a").write_bytes("".join(lines).encode("utf-8-sig"))
     (tmp_path / "empty").touch()
     files = [tmp_path / "a", tmp_path / "empty", str(tmp_path / "a")]
+    texts = [line.rstrip("\r\n") + "\n" for line in lines if line.strip(" \t\r\n")]
     for algorithm in "bpe", "unigram":
-        expected = ctok.count_words(iter(lines * 2), algorithm=algorithm)
+        expected = ctok.count_words(iter(texts * 2), algorithm=algorithm)
         assert ctok.count_words(files=files, algorithm=algorithm, threads=2) == expected
     assert expected["▁ab"] == 1_000_000
 

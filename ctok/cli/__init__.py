@@ -14,6 +14,7 @@ _COMMANDS = {
     "count": "ctok.cli.encoding",
     "decode": "ctok.cli.encoding",
     "encode": "ctok.cli.encoding",
+    "pack": "ctok.cli.pack",
     "sentences": "ctok.cli.words",
     "train": "ctok.cli.train",
     "words": "ctok.cli.words",

@@ -6,39 +6,35 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
 import ctok
-from ctok.cli.inputs import Command, echo, read_texts, text_input
+from ctok.cli.inputs import (
+    corpus_options,
+    echo,
+    encoding_options,
+    read_inputs,
+    read_texts,
+    text_input,
+)
 from ctok.cli.loading import load_options
+from ctok.corpus.reading import Format
 from ctok.spec import Special
+from ctok_core.engine.rows import Texts
 
 # Ids may be written as `encode` prints them, or as a JSON or Python list.
 _ID_FIELD = re.compile(r"[^\s,\[\]]+")
-
-
-def _encoding_options(command: Command) -> Command:
-    command = click.option(
-        "--special",
-        type=click.Choice(get_args(Special)),
-        help="What a special token's spelling in the text becomes. The default is the model's.",
-    )(command)
-    command = click.option(
-        "--add-special-tokens/--no-add-special-tokens",
-        default=True,
-        show_default=True,
-        help="Whether to put the model's own tokens, such as [CLS], around the text.",
-    )(command)
-    return click.option("--lines", is_flag=True, help="Take each line as a text.")(command)
+_lines_option = click.option("--lines", is_flag=True, help="Take each line as a text.")
 
 
 @click.command()
 @click.argument("model")
 @text_input
 @click.option("--tokens", is_flag=True, help="Print the tokens, as a JSON list, instead of ids.")
-@_encoding_options
+@_lines_option
+@encoding_options
 @load_options
 def encode(
     model: str,
@@ -66,24 +62,38 @@ def encode(
 @click.command()
 @click.argument("model")
 @text_input
-@_encoding_options
+@corpus_options
+@_lines_option
+@encoding_options
 @load_options
 def count(
     model: str,
     text: str | None,
     files: Sequence[Path],
+    format: Format | None,
+    field: str,
     lines: bool,
     add_special_tokens: bool,
     special: Special | None,
     **loading: Any,
 ) -> None:
-    """Print how many ids TEXT, standard input or each file has."""
+    """Print how many ids TEXT, standard input or each file has.
+
+    Plain text is one text. For JSON Lines or Parquet, the count is the sum over the records.
+    """
+    _refuse_file_name(text)
     tokenizer = ctok.load(model, **loading)
-    for texts in _documents(text, files, lines):
-        for each in texts:
-            click.echo(
-                tokenizer.count(each, add_special_tokens=add_special_tokens, special=special)
-            )
+
+    def count_all(texts: Texts) -> int:
+        return tokenizer._count_all(texts, add_special_tokens, special)
+
+    for blocks in read_inputs(text, files, format, field):
+        if not lines:
+            click.echo(sum(block.apply(count_all) for block in blocks))
+            continue
+        for _, document in (numbered for block in blocks for numbered in block.numbered()):
+            for line in _lines_of(document):
+                click.echo(count_all(Texts([line])))
 
 
 @click.command()
@@ -122,16 +132,22 @@ def decode(
 
 def _documents(text: str | None, files: Sequence[Path], lines: bool) -> Iterator[list[str]]:
     """Yield the texts of each input: the whole, or its lines."""
+    _refuse_file_name(text)
+    for document in read_texts(text, files):
+        yield _lines_of(document) if lines else [document]
+
+
+def _lines_of(document: str) -> list[str]:
+    """Blank lines are kept, so that the output lines up with the input."""
+    return document.removesuffix("\n").split("\n") if document else []
+
+
+def _refuse_file_name(text: str | None) -> None:
     if text is not None and os.path.isfile(text):
         raise click.UsageError(
             f"{text!r} is the name of a file. To read it, put --file before it. "
             "To take the name itself as the text, pipe it in."
         )
-    for document in read_texts(text, files):
-        if not lines:
-            yield [document]
-        elif document:
-            yield document.removesuffix("\n").split("\n")
 
 
 def _parse_ids(row: str) -> list[int]:

@@ -4,9 +4,14 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
+
+from ctok.corpus.blocks import Block, WholeBlock
+from ctok.corpus.reading import Corpus, Format, format_named
+from ctok.corpus.sources import STANDARD_INPUT, FilePath
+from ctok.spec import Special
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -27,24 +32,67 @@ def text_input(command: Command) -> Command:
     return click.argument("text", required=False)(command)
 
 
-def read_texts(text: str | None, files: Sequence[Path]) -> Iterator[str]:
-    """Yield TEXT, or else the content of each file, or else all of standard input."""
+def corpus_options(command: Command) -> Command:
+    """Give a command the parameters `format` and `field`, to pass on to `Corpus`."""
+    command = click.option(
+        "--field", default="text", show_default=True, help="The JSON key or Parquet column."
+    )(command)
+    return click.option(
+        "--format",
+        type=click.Choice(get_args(Format)),
+        help="Whether a document is a line, a whole file or a record. By default the name says.",
+    )(command)
+
+
+def encoding_options(command: Command) -> Command:
+    """Give a command the parameters `add_special_tokens` and `special`."""
+    command = click.option(
+        "--special",
+        type=click.Choice(get_args(Special)),
+        help="What a special token's spelling in the text becomes. The default is the model's.",
+    )(command)
+    return click.option(
+        "--add-special-tokens/--no-add-special-tokens",
+        default=True,
+        show_default=True,
+        help="Whether to put the model's own tokens, such as [CLS], around the text.",
+    )(command)
+
+
+def read_inputs(
+    text: str | None, files: Sequence[Path], format: Format | None = None, field: str = "text"
+) -> Iterator[Iterator[Block]]:
+    """Yield the blocks of TEXT, or else of each file, or else of standard input.
+
+    Plain text is one document, unless `format` says otherwise.
+    """
     if text is not None and files:
         raise click.UsageError("Give either TEXT or --file, not both.")
     if text is not None:
+        if format is not None:
+            raise click.UsageError("--format is for --file or standard input, not for TEXT.")
         # Python keeps an argument's undecodable bytes as lone surrogates.
-        yield _decode(text.encode("utf-8", "surrogateescape"), "TEXT")
-    elif files:
-        for path in files:
-            try:
-                data = path.read_bytes()
-            except OSError as error:
-                raise click.FileError(str(path), error.strerror) from None
-            yield _decode(data, click.format_filename(path))
-    elif sys.stdin.isatty():
+        data = text.encode("utf-8", "surrogateescape")
+        yield iter([WholeBlock("TEXT", 1, len(data), len(data), data)])
+        return
+    if not files and sys.stdin.isatty():
         raise click.UsageError("No text: give TEXT or --file, or pipe text in.")
-    else:
-        yield _decode(sys.stdin.buffer.read(), "standard input")
+    paths: Sequence[FilePath] = files or [STANDARD_INPUT]
+    for path in paths:
+        named = format_named(path)
+        chosen = format or ("whole" if named == "text" else named)
+        yield Corpus(path, format=chosen, field=field).blocks()
+
+
+def read_texts(
+    text: str | None, files: Sequence[Path], format: Format | None = "whole", field: str = "text"
+) -> Iterator[str]:
+    """Yield each document of the inputs."""
+    try:
+        for blocks in read_inputs(text, files, None if text is not None else format, field):
+            yield from (document for block in blocks for _, document in block.numbered())
+    except ValueError as error:
+        raise click.ClickException(escape_controls(str(error))) from None
 
 
 def printable(text: str) -> str:
@@ -62,14 +110,3 @@ def escape_controls(text: str) -> str:
 def echo(text: str, *, newline: bool = True) -> None:
     """Print the user's text as UTF-8, made `printable`."""
     click.echo(printable(text).encode(), nl=newline)
-
-
-def _decode(data: bytes, source: str) -> str:
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise click.ClickException(
-            f"{source}, line {line}: byte 0x{error.object[error.start]:02X} is not valid UTF-8. "
-            "Convert the text to UTF-8, for example with iconv."
-        ) from None

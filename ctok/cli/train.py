@@ -8,7 +8,7 @@ from typing import Any, get_args
 import click
 
 import ctok
-from ctok.cli.inputs import echo
+from ctok.cli.inputs import corpus_options, echo
 from ctok.formats.detection import format_named
 from ctok.spec import normalizers
 from ctok.training.defaults import Algorithm, Style
@@ -26,7 +26,9 @@ _NORMALIZERS = {
 
 @click.command()
 @click.argument("algorithm", type=click.Choice(get_args(Algorithm)))
-@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
+@click.argument(
+    "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+)
 @click.option(
     "--output",
     "-o",
@@ -34,6 +36,7 @@ _NORMALIZERS = {
     type=click.Path(),
     help="Where to save. The name says the format, as in tokenizer.json or spiece.model.",
 )
+@corpus_options
 @click.option("--vocab-size", "-n", type=int, help="Tokens in all.  [default: 32000]")
 @click.option("--like", metavar="MODEL", help="Reuse this model's pipeline and special tokens.")
 @click.option("--style", type=click.Choice(get_args(Style)), help="The kind of BPE.")
@@ -69,7 +72,7 @@ def train(
     trace: bool,
     **options: Any,
 ) -> None:
-    """Train a tokenizer on the lines of UTF-8 FILES."""
+    """Train a tokenizer on the lines or records of FILES: text, JSON Lines or Parquet."""
     if not (output.endswith(("/", os.sep)) or os.path.isdir(output) or format_named(Path(output))):
         raise click.BadParameter(
             "end the name in .json, .model, .tiktoken or .txt, or in / for a folder.",

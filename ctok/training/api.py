@@ -4,10 +4,11 @@ import operator
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 
+from ctok.corpus.reading import Corpus, Format
+from ctok.corpus.sources import FilePath
 from ctok.spec import AddedToken, Spec
 from ctok.spec.normalizers import Normalizer
 from ctok.tokenizer import Tokenizer
-from ctok.training.corpus import FilePath
 from ctok.training.counting import WordFinder
 from ctok.training.defaults import Algorithm, Style, check_choice
 from ctok.training.merging import Merge
@@ -30,6 +31,8 @@ def train(
     texts: Iterable[str] | Mapping[str, int] | None = None,
     *,
     files: FilePath | Iterable[FilePath] | None = None,
+    format: Format | None = None,
+    field: str = "text",
     vocab_size: int | None = None,
     like: Tokenizer | None = None,
     style: Style | None = None,
@@ -52,7 +55,7 @@ def train(
     """Train a "bpe", "wordpiece", "unigram", "char" or "word" tokenizer.
 
     `texts` is an iterable of strings, a mapping of strings to counts, or a result of
-    `count_words`. Each line of `files` is a text. docs/training.md explains every option.
+    `count_words`. Each line or record of `files` is a text. docs/training.md explains every option.
     """
     recipe = make_recipe(
         algorithm,
@@ -90,7 +93,7 @@ def train(
     threads = thread_count(threads)
 
     finder = WordFinder(recipe)
-    words = finder.count(texts, files, threads, progress)
+    words = finder.count(texts, _corpus(files, format, field), threads, progress)
     if not words:
         raise ValueError("the corpus is empty, or holds only special tokens and dropped characters")
     with progress_bar(
@@ -123,6 +126,8 @@ def count_words(
     texts: Iterable[str] | Mapping[str, int] | None = None,
     *,
     files: FilePath | Iterable[FilePath] | None = None,
+    format: Format | None = None,
+    field: str = "text",
     algorithm: Algorithm = "bpe",
     like: Tokenizer | None = None,
     style: Style | None = None,
@@ -148,7 +153,9 @@ def count_words(
         span_spaces=span_spaces,
         mark_spaces=mark_spaces,
     )
-    return WordFinder(recipe).count(texts, files, thread_count(threads), progress)
+    return WordFinder(recipe).count(
+        texts, _corpus(files, format, field), thread_count(threads), progress
+    )
 
 
 def _spec_of(like: Tokenizer | None) -> Spec | None:
@@ -164,3 +171,9 @@ def _check_range(name: str, value: int | None, least: int, most: int) -> None:
         raise TypeError(f"{name} must be an integer, not {value!r:.60}")
     if not least <= operator.index(value) <= most:
         raise ValueError(f"{name} must be from {least:,} to {most:,}, not {value:,}")
+
+
+def _corpus(
+    files: FilePath | Iterable[FilePath] | None, format: Format | None, field: str
+) -> Corpus | None:
+    return None if files is None else Corpus(files, format=format, field=field, keep_newlines=True)

@@ -12,11 +12,13 @@ import msgspec
 from ctok.compile.cuts import compile_cutter
 from ctok.compile.pipeline import compile_steps, splits_text
 from ctok.compile.pre_tokenizers import compile_pre_tokenizer
+from ctok.corpus.blocks import Block
+from ctok.corpus.reading import Corpus
 from ctok.spec import Spec, models, pre_tokenizers
 from ctok.spec.part import SPACE_MARK, Regex
-from ctok.training.corpus import FilePath, in_batches, read_file
 from ctok.training.progress import progress_bar
 from ctok.training.recipe import Recipe, parts_of
+from ctok_core.engine.rows import Texts
 from ctok_core.stages.chain import Chain
 from ctok_core.training.counter import WordCounter
 from ctok_core.training.words import WordCounts
@@ -46,11 +48,11 @@ class WordFinder:
     def count(
         self,
         texts: Iterable[str] | Mapping[str, int] | None,
-        files: FilePath | Iterable[FilePath] | None,
+        corpus: Corpus | None,
         threads: int,
         progress: bool | None,
     ) -> WordCounts:
-        if (texts is None) == (files is None):
+        if (texts is None) == (corpus is None):
             raise TypeError("give either texts or files=, and not both")
         if isinstance(texts, str | bytes | os.PathLike):
             raise TypeError(
@@ -69,14 +71,13 @@ class WordFinder:
         batch_size = _BYTES_PER_THREAD * threads
         total = None
         sizes: Iterable[int] = ()
-        if files is not None:
-            paths = [files] if isinstance(files, str | os.PathLike) else list(files)
-            total = sum(map(os.path.getsize, paths)) or None  # a missing file fails at once
-            sizes = (size for path in paths for size in _add_file(counter, path, batch_size))
+        if corpus is not None:
+            total = corpus.stored_size
+            sizes = (_add_block(counter, block) for block in corpus.blocks(batch_size))
         elif isinstance(texts, Mapping):
             sizes = _add_counted(counter, texts)
         elif texts is not None:
-            sizes = (_add_texts(counter, batch) for batch in in_batches(texts, batch_size))
+            sizes = (_add_texts(counter, batch) for batch in _in_batches(texts, batch_size))
         with progress_bar(progress, "Counting", "B") as report:
             done = 0
             for size in sizes:
@@ -120,7 +121,7 @@ def _training_splitter(recipe: Recipe) -> pre_tokenizers.PreTokenizer | None:
 
 
 def _add_texts(counter: WordCounter, texts: list[str]) -> int:
-    counter.add_texts(texts)
+    counter.add_texts(Texts(texts))
     return sum(map(len, texts))
 
 
@@ -133,31 +134,26 @@ def _add_counted(counter: WordCounter, counted: Mapping[str, int]) -> Iterator[i
                     f"the count of {text!r:.60} is {count!r:.60},"
                     " not an integer from 0 to 2**64 - 1"
                 )
-        counter.add_texts(batch, list(batch.values()))
+        counter.add_texts(Texts(batch), list(batch.values()))
         yield sum(map(len, batch))
 
 
-def _add_file(counter: WordCounter, path: FilePath, batch_size: int) -> Iterator[int]:
-    """Count a file's texts, and yield the size of each batch."""
-    lines = 0
-    for batch in read_file(path, batch_size):
-        if isinstance(batch, list):
-            yield _add_texts(counter, batch)
-            continue
-        try:
-            lines += counter.add_lines(batch)
-        except ValueError:
-            _check_encoding(bytes(batch), path, lines)
-            raise
-        yield len(batch)
+def _add_block(counter: WordCounter, block: Block) -> int:
+    block.apply(counter.add_texts)
+    return block.stored_size
 
 
-def _check_encoding(batch: bytes, path: FilePath, lines_before: int) -> None:
-    try:
-        batch.decode()
-    except UnicodeDecodeError as error:
-        line = lines_before + batch.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{os.fspath(path)}, line {line}: byte 0x{batch[error.start]:02X} is not valid UTF-8;"
-            " convert the file to UTF-8, for example with iconv"
-        ) from None
+def _in_batches(texts: Iterable[str], batch_size: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(
+                f"every text must be a str, but one is {type(text).__name__}: {text!r:.60}"
+            )
+        batch.append(text)
+        size += len(text) + 64  # about what a str costs besides its characters
+        if size >= batch_size:
+            yield batch
+            batch, size = [], 0
+    yield batch

@@ -4,13 +4,13 @@ Asking Python for UTF-8 would need the GIL and leave a copy attached to the call
 A lone surrogate becomes U+FFFD, and a surrogate pair the character that it stands for.
 """
 
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ctok_core.memory cimport arena_take
 from ctok_core.pieces cimport MAX_PIECE_SIZE
 from ctok_core.primitives cimport load32, load64
 from ctok_core.utf8 cimport char_size, is_continuation, write_char
+from ctok_core.validation cimport BLOCK, survey
 from ctok_core.vocabulary cimport NO_TOKEN
 
 
@@ -152,7 +152,6 @@ cdef size_t boundary_from(const Text* text, size_t at) noexcept nogil:
 cdef Py_ssize_t write_utf8(const Text* text, size_t start, size_t end, uint8_t* out) except -1 nogil:
     """Write the units between two boundaries to padded memory, and return the size."""
     cdef size_t size = end - start, valid
-    cdef uint64_t zeros = 0
     if text.form == LATIN1:
         return write_units(text, <const uint8_t*>text.data, start, end, out) - out
     if text.form == UCS2:
@@ -162,8 +161,8 @@ cdef Py_ssize_t write_utf8(const Text* text, size_t start, size_t end, uint8_t* 
     if size:
         memcpy(out, <const uint8_t*>text.data + start, size)
     if text.form == UTF8:
-        memcpy(out + size, &zeros, 8)
-        valid = valid_prefix(out, size)
+        memset(out + size, 0, BLOCK + 2)
+        valid = size if survey(out, size).surely_valid else valid_prefix(out, size)
         if valid < size:
             refuse_bytes(start + valid)
     return size

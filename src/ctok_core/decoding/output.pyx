@@ -5,13 +5,13 @@ wider one. These loops have no such branches, and are written for the compiler t
 """
 
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_New
-from libc.stdint cimport int8_t, int16_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from ctok_core.memory cimport reallocate
-from ctok_core.primitives cimport load64
 from ctok_core.text cimport valid_prefix
 from ctok_core.utf8 cimport char_size, is_continuation, read_char
+from ctok_core.validation cimport BLOCK, Survey, is_ascii, survey
 
 
 ctypedef fused Unit:
@@ -20,15 +20,7 @@ ctypedef fused Unit:
     uint32_t
 
 cdef enum:
-    BLOCK = 32  # bytes that are tested and converted together
     PAIRS = BLOCK >> 1
-    SPAN = 7 * BLOCK  # few enough to count in one byte
-
-
-cdef struct Survey:
-    size_t length  # in characters
-    uint8_t highest  # byte, or 0 if all are ASCII
-    bint valid
 
 
 cdef int grow(Buffer* buffer, size_t extra) except -1 nogil:
@@ -87,49 +79,6 @@ cdef int repair(Buffer* buffer, bint each_byte) except -1 nogil:
     finally:
         close_buffer(&broken)
     return 0
-
-
-cdef inline bint is_ascii(const uint8_t* block) noexcept nogil:
-    cdef uint64_t bits = load64(block) | load64(block + 8) | load64(block + 16) | load64(block + 24)
-    return not bits & 0x8080808080808080ULL
-
-
-cdef inline uint8_t mask(bint condition) noexcept nogil:
-    return -<int8_t>condition
-
-
-cdef inline uint8_t continues(uint8_t byte) noexcept nogil:
-    return mask(<int8_t>byte < -64)
-
-
-cdef inline uint8_t misplaced(uint8_t lead, uint8_t second, uint8_t third) noexcept nogil:
-    """Test that `third` continues a character exactly when it should, for up to three bytes."""
-    return continues(third) ^ (mask(second >= 0xC0) | mask(lead >= 0xE0))
-
-
-cdef Survey survey(const uint8_t* text, size_t size) noexcept nogil:
-    """Measure and validate text that zeros follow."""
-    cdef size_t i, span, at = 0, continuations = 0
-    cdef uint8_t lead, found, highest = 0
-    cdef uint8_t errors = misplaced(0, 0, text[0]) | misplaced(0, text[0], text[1])
-    while at < size:
-        if is_ascii(text + at):
-            at += BLOCK - 2  # The last two help to test the bytes after them.
-            continue
-        span = min(size - at + BLOCK - 1, <size_t>SPAN) // BLOCK * BLOCK
-        found = 0
-        for i in range(at, at + span):
-            lead = text[i]
-            found -= continues(lead)
-            highest = max(highest, lead)
-            errors |= misplaced(lead, text[i + 1], text[i + 2])
-            # Overlong forms and surrogates: C0, C1, E0 before 80 to 9F, and ED before the rest.
-            errors |= mask(<uint8_t>(lead & 0xFE) == 0xC0)
-            errors |= mask(lead == <uint8_t>(0xE0 | 0x0D & mask(<int8_t>text[i + 1] >= -96)))
-        continuations += found
-        at += span
-    cdef bint valid = not errors if highest < 0xF0 else valid_prefix(text, size) == size
-    return Survey(size - continuations, highest, valid)
 
 
 cdef inline uint16_t code_of(uint16_t lead, uint16_t second, uint16_t third) noexcept nogil:
@@ -206,7 +155,7 @@ cdef str to_str(Buffer* buffer, bint each_byte):
     """Return the text, repaired if need be."""
     memset(buffer.data + buffer.size, 0, PADDING)
     cdef Survey found = survey(buffer.data, buffer.size)
-    if not found.valid:
+    if not found.surely_valid and valid_prefix(buffer.data, buffer.size) < buffer.size:
         repair(buffer, each_byte)
         return to_str(buffer, each_byte)
     if found.highest < 0x80:

@@ -32,6 +32,9 @@ class Encoder:
     def count(
         self, text: str, *, add_special_tokens: bool = True, special: _Special | None = None
     ) -> int: ...
+    def _count_all(
+        self, texts: Texts, add_special_tokens: bool, special: _Special | None
+    ) -> int: ...
     def _encode_rows(
         self,
         texts: Texts,

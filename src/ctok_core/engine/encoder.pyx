@@ -121,7 +121,7 @@ cdef class Encoder:
                 memcpy(rows.items, space.output.items, space.output.count * sizeof(uint32_t))
             return rows
         except SpecialTokenFound as error:
-            raise self._special_token_error(error.args[0], texts.owner) from None
+            raise self._special_token_error(error.args[0], texts) from None
         finally:
             self.give_back(space)
 
@@ -142,6 +142,12 @@ cdef class Encoder:
         cdef Request request = self.request(add_special_tokens, special)
         request.only_count = True
         return self.encode_one(text, &request, None)
+
+    def _count_all(self, Texts texts not None, bint add_special_tokens, special):
+        cdef Request request = self.request(add_special_tokens, special)
+        request.only_count = True
+        cdef Rows rows = self.encode_many(texts, &request, None)
+        return rows.starts[rows.count]
 
     def _encode_rows(
         self,

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar, final
 
 _Item = TypeVar("_Item")
@@ -6,6 +6,7 @@ _Item = TypeVar("_Item")
 class Texts:
     def __init__(self, texts: Iterable[str]) -> None: ...
     def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[str | None]: ...
 
 @final
 class Rows:

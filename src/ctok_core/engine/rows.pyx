@@ -44,6 +44,10 @@ cdef class Texts:
     def __len__(self):
         return self.count
 
+    def __iter__(self):
+        """Iterate over the strs that were given, which messages quote."""
+        return iter(self.owner if type(self) is Texts else ())
+
 
 @cython.final
 cdef class Rows:

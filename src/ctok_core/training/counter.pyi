@@ -1,8 +1,9 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import final
 
 from ctok_core.engine.cutter import Cutter
 from ctok_core.engine.pool import Job
+from ctok_core.engine.rows import Texts
 from ctok_core.stages.stage import Stage
 from ctok_core.training.words import WordCounts
 
@@ -11,6 +12,5 @@ class WordCounter(Job):
     def __new__(
         cls, words: WordCounts, stages: Stage, cutter: Cutter, threads: int
     ) -> WordCounter: ...
-    def add_lines(self, lines: bytes | memoryview) -> int: ...
-    def add_texts(self, texts: Iterable[str], weights: Sequence[int] | None = None) -> None: ...
+    def add_texts(self, texts: Texts, weights: Sequence[int] | None = None) -> None: ...
     def finish(self) -> None: ...

@@ -6,13 +6,13 @@ distinct words.
 """
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memcpy, memset
 
 from ctok_core.engine.cutter cimport Cutter
 from ctok_core.engine.pool cimport Job
+from ctok_core.engine.rows cimport Texts
 from ctok_core.engine.window cimport WINDOW_UNITS, Reader, Window, read_window
 from ctok_core.memory cimport (
     Arena,
@@ -24,9 +24,9 @@ from ctok_core.memory cimport (
     free_table,
 )
 from ctok_core.pieces cimport Context, Piece, Pieces, account, add_piece
-from ctok_core.primitives cimport atomic_add, load64, prefetch
+from ctok_core.primitives cimport load64, prefetch
 from ctok_core.stages.stage cimport Stage
-from ctok_core.text cimport ASCII, UTF8, Text, view_str
+from ctok_core.text cimport Text
 from ctok_core.training.words cimport Word, WordCounts, word_of
 from ctok_core.utf8 cimport char_size
 from ctok_core.vocabulary cimport NO_TOKEN
@@ -41,13 +41,10 @@ cdef enum:
     KEYS_AT_ONCE = 64
     WAITING_CHUNKS = 512
     WAITING_BYTES = 64 << 10
-    LINES_AT_ONCE = 1024
-    TASK_BYTES = 32 << 10
     TASKS_PER_THREAD = 16
 
 
 cdef enum Source:
-    LINES
     TEXTS
     TABLES
 
@@ -83,14 +80,6 @@ cdef inline size_t bucket_of(uint64_t head, uint64_t tail) noexcept nogil:
     return head * 0x9E3779B97F4A7C15ULL + tail * 0xC2B2AE3D27D4EB4FULL >> 64 - BUCKET_BITS
 
 
-cdef inline size_t skip_ascii(const uint8_t* text, size_t at, size_t end) noexcept nogil:
-    """Return a position up to which the text is ASCII, at most 16 bytes short of the last."""
-    cdef uint64_t high_bits = 0x8080808080808080ULL
-    while at + 16 <= end and not (load64(text + at) | load64(text + at + 8)) & high_bits:
-        at += 16
-    return at
-
-
 @cython.final
 cdef class WordCounter(Job):
     """Adds to `words`, which is complete after `finish`. For one caller at a time."""
@@ -103,9 +92,7 @@ cdef class WordCounter(Job):
     cdef size_t threads
 
     cdef Source source
-    cdef size_t size, task_size  # in bytes of lines, in texts or in tables
-    cdef const uint8_t* lines
-    cdef uint64_t line_count
+    cdef size_t size, task_size  # in texts or in tables
     cdef Text* texts
     cdef uint64_t* weights  # of each text, or NULL
 
@@ -240,31 +227,6 @@ cdef class WordCounter(Job):
             self.count_window(desk, &window, weights + row if weights else NULL)
         return 0
 
-    cdef inline size_t line_end(self, size_t start, size_t limit) noexcept nogil:
-        cdef const uint8_t* found = <const uint8_t*>memchr(self.lines + start, b"\n", limit - start)
-        return found + 1 - self.lines if found else limit
-
-    cdef int count_lines(self, Desk* desk, size_t start, size_t end) except -1 nogil:
-        """Count the lines that begin between these bytes."""
-        cdef Text[LINES_AT_ONCE] lines
-        cdef size_t count, stop, ascii_end = 0
-        if start:
-            start = self.line_end(start - 1, end)
-        while start < end:
-            count = 0
-            while start < end and count < LINES_AT_ONCE:
-                stop = self.line_end(start, self.size)
-                lines[count] = Text(self.lines + start, stop - start, UTF8)
-                if ascii_end <= start:
-                    ascii_end = skip_ascii(self.lines, start, end)
-                if stop <= ascii_end:
-                    lines[count].form = ASCII  # which needs no validation
-                start = stop
-                count += 1
-            self.count_texts(desk, lines, count, NULL)
-            atomic_add(&self.line_count, count)
-        return 0
-
     cdef int empty_table(self, Desk* desk, Desk* owner) except -1 nogil:
         cdef size_t i, way
         for i in range(BUCKETS if owner.buckets else 0):
@@ -281,9 +243,7 @@ cdef class WordCounter(Job):
         while task < self.task_count():
             start = task * self.task_size
             end = min(start + self.task_size, self.size)
-            if self.source == LINES:
-                self.count_lines(desk, start, end)
-            elif self.source == TABLES:
+            if self.source == TABLES:
                 self.empty_table(desk, self.desks + task)
             elif self.weights:
                 self.count_texts(desk, self.texts + start, end - start, self.weights + start)
@@ -299,34 +259,17 @@ cdef class WordCounter(Job):
         self.source, self.size, self.task_size = source, size, task_size
         return self.run(min(self.threads, self.task_count()))
 
-    def add_lines(self, lines):
-        """Count each line of UTF-8 as a text, with its newline. Return how many there were."""
-        cdef Py_buffer view
-        PyObject_GetBuffer(lines, &view, PyBUF_SIMPLE)
-        try:
-            self.lines, self.line_count = <const uint8_t*>view.buf, 0
-            self.share_out(LINES, view.len, TASK_BYTES)
-        finally:
-            PyBuffer_Release(&view)
-        return self.line_count
-
-    def add_texts(self, texts, weights=None):
+    def add_texts(self, Texts texts not None, weights=None):
         """Count each text once, or as often as its weight says."""
-        cdef tuple kept = tuple(texts)
-        cdef size_t i, count = len(kept)
+        cdef size_t i, count = texts.count
+        self.texts = texts.items
         try:
-            self.texts = <Text*>allocate(count, sizeof(Text))
             if weights is not None:
                 self.weights = <uint64_t*>allocate(count, sizeof(uint64_t))
-            for i in range(count):
-                if not isinstance(kept[i], str):
-                    raise TypeError(f"a text must be a str, not {kept[i]!r:.60}")
-                self.texts[i] = view_str(<str>kept[i])
-                if self.weights:
+                for i in range(count):
                     self.weights[i] = weights[i]
             self.share_out(TEXTS, count, count // (TASKS_PER_THREAD * self.threads) + 1)
         finally:
-            free(self.texts)
             free(self.weights)
             self.texts, self.weights = NULL, NULL
 
