@@ -11,6 +11,7 @@ SOURCE = Path("src")
 CORE = SOURCE / "ctok_core"
 # CTOK_CHECKED=1 builds with bounds checks, AddressSanitizer and UBSan.
 CHECKED = os.environ.get("CTOK_CHECKED") == "1"
+BUILD = "build/checked" if CHECKED else "build"
 JOBS = min(os.cpu_count() or 1, 8)  # A container may show far more CPUs than it has memory for.
 
 # Flags are set here because a CFLAGS in the environment replaces Python's own.
@@ -47,7 +48,7 @@ if __name__ == "__main__":
             extensions,
             include_path=["src"],
             nthreads=JOBS,
-            build_dir="build/cython-checked" if CHECKED else "build/cython",
+            build_dir=f"{BUILD}/cython",
             compiler_directives={
                 "language_level": 3,
                 "boundscheck": CHECKED,
@@ -61,5 +62,5 @@ if __name__ == "__main__":
                 "freethreading_compatible": True,
             },
         ),
-        options={"build_ext": {"parallel": JOBS}},
+        options={"build": {"build_base": BUILD}, "build_ext": {"parallel": JOBS}},
     )
