@@ -1,4 +1,4 @@
-from typing import Unpack, final
+from typing import Self, Unpack, final
 
 from ctok_core.models.model import Model, ModelOptions
 from ctok_core.models.pairs import Junctions, PairRanks
@@ -7,8 +7,8 @@ from ctok_core.vocabulary import Vocabulary
 
 @final
 class BPE(Model):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         vocabulary: Vocabulary,
         *,
         ranks: PairRanks,
@@ -23,4 +23,4 @@ class BPE(Model):
         real_ids: int | None = None,
         unused: bytes | None = None,
         **options: Unpack[ModelOptions],
-    ) -> None: ...
+    ) -> Self: ...

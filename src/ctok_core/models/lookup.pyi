@@ -1,4 +1,4 @@
-from typing import Unpack, final
+from typing import Self, Unpack, final
 
 from ctok_core.models.model import Model, ModelOptions
 from ctok_core.trie import Trie
@@ -6,8 +6,8 @@ from ctok_core.vocabulary import Vocabulary
 
 @final
 class Lookup(Model):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         vocabulary: Vocabulary,
         *,
         by_character: bool = False,
@@ -16,4 +16,4 @@ class Lookup(Model):
         unused: bytes | None = None,
         fuse: bool = False,
         **options: Unpack[ModelOptions],
-    ) -> None: ...
+    ) -> Self: ...

@@ -6,6 +6,7 @@ from ctok_core.vocabulary import Vocabulary
 def merges_of(
     vocabulary: Vocabulary, pairs: Iterable[str | tuple[str, str]], prefix: str = ""
 ) -> Merges: ...
+
 @final
 class Merges(Sequence[tuple[str, str]]):
     def __new__(cls, vocabulary: Vocabulary, packed: bytes) -> Merges: ...

@@ -1,5 +1,5 @@
 from collections.abc import Collection, Sequence
-from typing import TypedDict, Unpack, type_check_only
+from typing import Self, TypedDict, Unpack, type_check_only
 
 from ctok_core.vocabulary import Vocabulary
 
@@ -11,6 +11,6 @@ class ModelOptions(TypedDict, total=False):
     special_ids: Collection[int]
 
 class Model:
-    def __init__(self, vocabulary: Vocabulary, **options: Unpack[ModelOptions]) -> None: ...
+    def __new__(cls, vocabulary: Vocabulary, **options: Unpack[ModelOptions]) -> Self: ...
     @property
     def vocabulary(self) -> Vocabulary: ...

@@ -1,12 +1,12 @@
-from typing import Unpack, final
+from typing import Self, Unpack, final
 
 from ctok_core.models.model import Model, ModelOptions
 from ctok_core.vocabulary import Vocabulary
 
 @final
 class Unigram(Model):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         vocabulary: Vocabulary,
         *,
         scores: bytes,
@@ -15,6 +15,6 @@ class Unigram(Model):
         as_sentencepiece: bool = False,
         carries_score: bool = False,
         **options: Unpack[ModelOptions],
-    ) -> None: ...
+    ) -> Self: ...
     @property
     def carries_score(self) -> bool: ...
