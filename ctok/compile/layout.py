@@ -13,12 +13,13 @@ PAD_TOKENS = ("[PAD]", "<pad>", "<PAD>", "<|pad|>", "<|padding|>")
 _FIXED = 2
 
 
-def frame_of(template: Template) -> Frame:
+def frame_of(template: Template, mends_trims: bool = True) -> Frame:
     single, pair = _numbered(template.single), _numbered(template.pair)
     # Many files give the second text type 1, though the model takes no types. The models that do
     # take them close the first text with a separator of its own type, as BERT does.
     is_closed = any(a[0] == 0 and b[0] == _FIXED and a[2] == b[2] for a, b in pairwise(pair))
-    return Frame(single, pair, template.trims, is_closed and any(item[2] for item in pair))
+    has_types = is_closed and any(item[2] for item in pair)
+    return Frame(single, pair, template.trims, has_types, mends_trims)
 
 
 def _numbered(items: Items) -> list[tuple[int, int, int]]:

@@ -14,6 +14,7 @@ class Frame:
         pair: Iterable[tuple[int, int, int]],
         trims: Iterable[bool],
         has_types: bool,
+        mends_trims: bool = True,
     ) -> Frame: ...
     @property
     def has_types(self) -> bool: ...
@@ -44,4 +45,5 @@ class Caller(Encoder):
         keywords: Keywords,
         aligned: bool = False,
         frame: Frame | None = None,
+        usual: tuple[object, object] | None = None,
     ) -> tuple[Layout, bool]: ...

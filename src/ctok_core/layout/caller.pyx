@@ -37,19 +37,21 @@ cdef class Frame:
     """A template for the core. Each item is (0 or 1 for a text or 2 for a fixed id, id, type id).
 
     `trims` has an entry for each trimming of offsets: whether it spares a space before a text.
+    Without `mends_trims`, trimming has tokenizers' flaw of skipping a space that is not in the text.
     """
 
     cdef tuple templates  # packed, by number of texts and then by whether fixed ids are wanted
     cdef bytes trims
+    cdef bint mends_trims
     cdef readonly bint has_types
 
-    def __cinit__(self, single, pair, trims, bint has_types):
+    def __cinit__(self, single, pair, trims, bint has_types, bint mends_trims=True):
         self.templates = tuple([
             array("I", [number for item in items if whole or item[0] < FIXED for number in item]).tobytes()
             for items in (single, pair)
             for whole in (False, True)
         ])
-        self.trims, self.has_types = bytes(trims), has_types
+        self.trims, self.has_types, self.mends_trims = bytes(trims), has_types, mends_trims
 
 
 cdef class Caller(Encoder):
@@ -108,9 +110,15 @@ cdef class Caller(Encoder):
             return {key: from_numpy(rows) for key, rows in result.items()}
         return result
 
-    def _lay_out(self, texts, pairs, dict keywords not None, bint aligned=False, Frame frame=None):
-        """Return the Layout of a call with the keywords of Options, and whether it was a batch."""
-        cdef Options options = Options(self.usual_truncation, self.usual_padding, **keywords)
+    def _lay_out(
+        self, texts, pairs, dict keywords not None, bint aligned=False, Frame frame=None, usual=None
+    ):
+        """Return the Layout of a call with the keywords of Options, and whether it was a batch.
+
+        `frame` replaces the tokenizer's template, and `usual` its truncation and padding.
+        """
+        truncation, padding = usual or (self.usual_truncation, self.usual_padding)
+        cdef Options options = Options(truncation, padding, **keywords)
         cdef Samples samples = Samples.__new__(Samples)
         samples.read(texts, pairs, options.split_into_words)
         return self.lay_out(samples, options, frame or self.frame, aligned), samples.is_batch
@@ -137,7 +145,7 @@ cdef class Caller(Encoder):
             if options.split_into_words:
                 number_words(layout.tokens)
             if frame.trims or options.split_into_words:
-                self.finish_records(layout, samples, frame.trims)
+                self.finish_records(layout, samples, frame)
         layout.measure()
         return layout
 
@@ -177,7 +185,7 @@ cdef class Caller(Encoder):
         request.only_count = True
         return self.encode_many(Texts(texts), &request, options.threads) if texts else None
 
-    cdef int finish_records(self, Layout layout, Samples samples, bytes trims) except -1:
+    cdef int finish_records(self, Layout layout, Samples samples, Frame frame) except -1:
         """Give each row its own records, since trimming depends on where a window starts."""
         cdef Rows kept = Rows(1)
         cdef size_t row, side, i, first_text, total = 0
@@ -196,12 +204,13 @@ cdef class Caller(Encoder):
                     memcpy(records, <Record*>layout.tokens.items + run.start, run.count * sizeof(Record))
                 for i in range(run.count if samples.word_starts else 0):
                     records[i].word -= first_text
-                for spares in trims:
+                for spares in frame.trims:
                     for i in range(run.count):
                         self.offset_rules.trim(
                             records + i,
                             samples.texts.items + first_text + (records[i].word if samples.word_starts else 0),
                             spares and (i == 0 or records[i].start == 0),
+                            frame.mends_trims,
                         )
                 run.start = records - <Record*>kept.items
                 records += run.count

@@ -13,4 +13,4 @@ cdef class OffsetRules:
     cdef bint contiguous
 
     cdef void close_gaps(self, Rows rows) noexcept
-    cdef void trim(self, Record* record, const Text* text, bint spares_space) noexcept
+    cdef void trim(self, Record* record, const Text* text, bint spares_space, bint mends) noexcept

@@ -49,7 +49,7 @@ cdef class OffsetRules:
             for i in range(rows.starts[row] // RECORD + 1, rows.starts[row + 1] // RECORD):
                 records[i - 1].end = records[i].start
 
-    cdef void trim(self, Record* record, const Text* text, bint spares_space) noexcept:
+    cdef void trim(self, Record* record, const Text* text, bint spares_space, bint mends) noexcept:
         """Move a token's offsets past its spaces. With `spares_space`, one before it stays."""
         cdef Spaces spaces = Spaces(0, 0, False)
         cdef const uint8_t* spelling = self.vocabulary.text_of(record.id)
@@ -65,7 +65,7 @@ cdef class OffsetRules:
         if spaces.leading == 1 and (
             spares_space
             # A space that the pipeline put before a word takes up none of the text.
-            or (spaces.has_more and record.start < text.length and not is_space(unit_at(text, record.start)))
+            or (mends and spaces.has_more and record.start < text.length and not is_space(unit_at(text, record.start)))
         ):
             spaces.leading = 0
         record.start = min(record.start + spaces.leading, record.end)
