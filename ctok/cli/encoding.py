@@ -1,7 +1,6 @@
 """The commands `ctok encode`, `ctok decode` and `ctok count`."""
 
 import json
-import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -81,7 +80,6 @@ def count(
 
     Plain text is one text. For JSON Lines or Parquet, the count is the sum over the records.
     """
-    _refuse_file_name(text)
     tokenizer = ctok.load(model, **loading)
 
     def count_all(texts: Texts) -> int:
@@ -132,7 +130,6 @@ def decode(
 
 def _documents(text: str | None, files: Sequence[Path], lines: bool) -> Iterator[list[str]]:
     """Yield the texts of each input: the whole, or its lines."""
-    _refuse_file_name(text)
     for document in read_texts(text, files):
         yield _lines_of(document) if lines else [document]
 
@@ -140,14 +137,6 @@ def _documents(text: str | None, files: Sequence[Path], lines: bool) -> Iterator
 def _lines_of(document: str) -> list[str]:
     """Blank lines are kept, so that the output lines up with the input."""
     return document.removesuffix("\n").split("\n") if document else []
-
-
-def _refuse_file_name(text: str | None) -> None:
-    if text is not None and os.path.isfile(text):
-        raise click.UsageError(
-            f"{text!r} is the name of a file. To read it, put --file before it. "
-            "To take the name itself as the text, pipe it in."
-        )
 
 
 def _parse_ids(row: str) -> list[int]:

@@ -1,5 +1,6 @@
 """Where a command's text comes from, and how text is made safe to print."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -71,6 +72,11 @@ def read_inputs(
     if text is not None:
         if format is not None:
             raise click.UsageError("--format is for --file or standard input, not for TEXT.")
+        if os.path.isfile(text):
+            raise click.UsageError(
+                f"{text!r} is the name of a file. To read it, put --file before it. "
+                "To take the name itself as the text, pipe it in."
+            )
         # Python keeps an argument's undecodable bytes as lone surrogates.
         data = text.encode("utf-8", "surrogateescape")
         yield iter([WholeBlock("TEXT", 1, len(data), len(data), data)])
