@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Self, SupportsIndex, Unpack
 
@@ -10,6 +10,7 @@ import msgspec
 
 from ctok import formats, sampling
 from ctok.batch import ArrowArray, ArrowStream, Batch, as_texts
+from ctok.calls.chunks import Chunker
 from ctok.calls.encoding import Encoding, Encodings
 from ctok.compile.decoder import compile_decoder
 from ctok.compile.layout import frame_of, offset_rules, usual_padding
@@ -156,6 +157,26 @@ class Tokenizer(Caller):
     ) -> Encodings:
         """Like align(), for many texts on several threads. Offsets also come as one array."""
         return Encodings(self._lay_out(texts, pairs, keywords, True)[0])
+
+    def chunks(
+        self,
+        text: str,
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        add_special_tokens: bool = True,
+        special: Special | None = None,
+    ) -> list[str]:
+        """Return slices that cover the text, and each encode to at most `max_tokens` ids.
+
+        They end between words where they can. Each repeats up to `overlap` tokens of the last.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f"the text is {type(text).__name__}, not str")
+        count = partial(self.count, add_special_tokens=add_special_tokens, special=special)
+        aligned = self.align_batch([text], add_special_tokens=False, special=special)
+        spans = Chunker(text, aligned, count).spans(max_tokens, overlap)
+        return [text[start:end] for start, end in spans]
 
     def tokenize(self, text: str, *, special: Special | None = None) -> list[str]:
         """Return the tokens of a text, without those of the template."""
