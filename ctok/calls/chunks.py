@@ -38,7 +38,7 @@ class Chunker:
             )
         if not 0 <= overlap < room:
             raise ValueError(
-                f"overlap is {overlap}; with max_tokens={max_tokens} it must be from 0 to {room - 1}"
+                f"overlap is {overlap}; with this max_tokens it must be from 0 to {room - 1}"
             )
         start = covered = 0
         while covered < len(self._text):

@@ -21,7 +21,7 @@ class Frame:
 
 class Caller(Encoder):
     def _start_calls(
-        self, frame: Frame, offset_rules: OffsetRules, truncation: object, padding: object
+        self, frame: Frame, rules: OffsetRules, truncation: object, padding: object
     ) -> None: ...
     def __call__(
         self,

@@ -27,9 +27,18 @@ from ctok_core.layout.options cimport KEEP_ALL, Options
 from ctok_core.layout.samples cimport Samples
 from ctok_core.layout.truncation cimport add_cut_rows, depends_on_lengths
 from ctok_core.memory cimport reallocate
+from ctok_core.pieces cimport ERROR
 
 import numpy
 
+
+cdef tuple with_and_without_ids(items):
+    whole, bare = array("I"), array("I")
+    for source, id, type_id in items:
+        whole.extend((source, id, type_id))
+        if source < FIXED:
+            bare.extend((source, id, type_id))
+    return whole.tobytes(), bare.tobytes()
 
 
 @cython.final
@@ -37,20 +46,16 @@ cdef class Frame:
     """A template for the core. Each item is (0 or 1 for a text or 2 for a fixed id, id, type id).
 
     `trims` has an entry for each trimming of offsets: whether it spares a space before a text.
-    Without `mends_trims`, trimming has tokenizers' flaw of skipping a space that is not in the text.
+    Without `mends_trims`, trimming skips a space that is not in the text, as tokenizers does.
     """
 
-    cdef tuple templates  # packed, by number of texts and then by whether fixed ids are wanted
+    cdef tuple templates  # packed, for a single text and then for a pair, each with and without ids
     cdef bytes trims
     cdef bint mends_trims
     cdef readonly bint has_types
 
     def __cinit__(self, single, pair, trims, bint has_types, bint mends_trims=True):
-        self.templates = tuple([
-            array("I", [number for item in items if whole or item[0] < FIXED for number in item]).tobytes()
-            for items in (single, pair)
-            for whole in (False, True)
-        ])
+        self.templates = (*with_and_without_ids(single), *with_and_without_ids(pair))
         self.trims, self.has_types, self.mends_trims = bytes(trims), has_types, mends_trims
 
 
@@ -61,8 +66,8 @@ cdef class Caller(Encoder):
     cdef OffsetRules offset_rules
     cdef object usual_truncation, usual_padding, spell
 
-    def _start_calls(self, Frame frame not None, OffsetRules offset_rules not None, truncation, padding):
-        self.frame, self.offset_rules, self.spell = frame, offset_rules, offset_rules.vocabulary.token
+    def _start_calls(self, Frame frame not None, OffsetRules rules not None, truncation, padding):
+        self.frame, self.offset_rules, self.spell = frame, rules, rules.vocabulary.token
         self.usual_truncation, self.usual_padding = truncation, padding
 
     def __call__(
@@ -82,11 +87,11 @@ cdef class Caller(Encoder):
     ):
         if return_tensors is not None and return_tensors not in ("np", "pt"):
             raise ValueError(f"return_tensors is {return_tensors!r}; it must be 'np', 'pt' or None")
-        if (text is not None and texts is not None) or (text_pair is not None and pairs is not None):
-            raise TypeError("text and text_pair are other names for texts and pairs; pass only one")
+        texts = either(texts, text, "texts or text")
+        pairs = either(pairs, text_pair, "pairs or text_pair")
         cdef Options options = Options(self.usual_truncation, self.usual_padding, **keywords)
         cdef Samples samples = Samples.__new__(Samples)
-        samples.read(text if texts is None else texts, text_pair if pairs is None else pairs, options.split_into_words)
+        samples.read(texts, pairs, options.split_into_words)
         cdef Layout layout = self.lay_out(samples, options, self.frame, return_offsets_mapping)
         cdef bint ragged = return_tensors is None and layout.shortest != layout.longest
         cdef dict result = {"input_ids": rows_of(layout, IDS, ragged)}
@@ -127,14 +132,18 @@ cdef class Caller(Encoder):
         cdef Request request = self.request(False, options.special)
         cdef Layout layout = Layout.__new__(Layout)
         cdef size_t room = <size_t>-1
+        cdef bint reads_all
         if self.frame is None:
             raise TypeError("the tokenizer was never initialised")
         layout.aligned, layout.sequence_count = aligned, samples.sequence_count
         layout.pad, layout.spell = options.pad, self.spell
-        layout.set_template(frame.templates[2 * samples.sequence_count - 2 + options.add_special_tokens])
+        layout.set_template(
+            frame.templates[2 * samples.sequence_count - 1 - options.add_special_tokens]
+        )
         if options.strategy != KEEP_ALL:
             room = options.room_beside(layout.fixed_count)
-            if not (options.cuts_left or options.overflows or options.split_into_words):
+            reads_all = options.cuts_left or options.overflows or options.split_into_words
+            if not reads_all and request.special != ERROR:
                 request.limit = room + 1  # one more tells a text that is too long
         request.aligned = aligned
         layout.tokens = self.encode_many(samples.texts, &request, options.threads)
@@ -149,7 +158,9 @@ cdef class Caller(Encoder):
         layout.measure()
         return layout
 
-    cdef int add_rows(self, Layout layout, Samples samples, Options options, size_t room, bint limited) except -1:
+    cdef int add_rows(
+        self, Layout layout, Samples samples, Options options, size_t room, bint limited
+    ) except -1:
         cdef Excerpt whole
         cdef size_t sample, even_count = 0
         cdef bint first_is_longer
@@ -173,7 +184,7 @@ cdef class Caller(Encoder):
         return 0
 
     cdef Rows count_even_pairs(self, Layout layout, Samples samples, Options options, size_t room):
-        """Count in full the pairs that stopping early has left looking equally long, if it matters."""
+        """Count in full the pairs that stopping early left equally long, where that matters."""
         cdef Request request = self.request(False, options.special)
         cdef Excerpt whole
         cdef list texts = []
@@ -188,7 +199,8 @@ cdef class Caller(Encoder):
     cdef int finish_records(self, Layout layout, Samples samples, Frame frame) except -1:
         """Give each row its own records, since trimming depends on where a window starts."""
         cdef Rows kept = Rows(1)
-        cdef size_t row, side, i, first_text, total = 0
+        cdef size_t row, side, i, first_text, text, total = 0
+        cdef const Record* found = <Record*>layout.tokens.items
         cdef Record* records
         cdef Run* run
         cdef bint spares
@@ -201,14 +213,15 @@ cdef class Caller(Encoder):
                 run = &layout.excerpts[row].runs[side]
                 first_text = samples.first_text(side * samples.count + layout.excerpts[row].sample)
                 if run.count:
-                    memcpy(records, <Record*>layout.tokens.items + run.start, run.count * sizeof(Record))
+                    memcpy(records, found + run.start, run.count * sizeof(Record))
                 for i in range(run.count if samples.word_starts else 0):
                     records[i].word -= first_text
                 for spares in frame.trims:
                     for i in range(run.count):
+                        text = first_text + (records[i].word if samples.word_starts else 0)
                         self.offset_rules.trim(
                             records + i,
-                            samples.texts.items + first_text + (records[i].word if samples.word_starts else 0),
+                            samples.texts.items + text,
                             spares and (i == 0 or records[i].start == 0),
                             frame.mends_trims,
                         )
@@ -218,11 +231,17 @@ cdef class Caller(Encoder):
         return 0
 
 
+cdef inline object either(object value, object other, str names):
+    if value is not None and other is not None:
+        raise TypeError(f"pass {names}, not both")
+    return other if value is None else value
+
+
 cdef inline int64_t row_size(Rows rows, size_t row) noexcept:
     return rows.starts[row + 1] - rows.starts[row]
 
 
-cdef inline void read_sample(Layout layout, Samples samples, size_t sample, Excerpt* whole) noexcept:
+cdef void read_sample(Layout layout, Samples samples, size_t sample, Excerpt* whole) noexcept:
     cdef size_t side, start, end, sequence = sample
     whole.sample, whole.runs[1] = sample, Run(0, 0)
     for side in range(samples.sequence_count):

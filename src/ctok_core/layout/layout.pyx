@@ -172,7 +172,7 @@ cdef class Layout:
             out, item = repeat(1, length, out), items_end
         while item < items_end:
             if item.source >= FIXED:
-                out = repeat(item.id if column == IDS else item.type_id if column == TYPE_IDS else filler, size, out)
+                out = repeat(value_of(item, column, filler), size, out)
                 item += 1
                 continue
             run = self.excerpts[row].runs[item.source]
@@ -268,8 +268,9 @@ cdef class Layout:
     def overflow_of(self, size_t row):
         """Return the rows that hold what was cut off from a sample's first row."""
         cdef size_t end = row + 1
-        if row < self.count and (row == 0 or self.excerpts[row - 1].sample != self.excerpts[row].sample):
-            while end < self.count and self.excerpts[end].sample == self.excerpts[row].sample:
+        cdef const Excerpt* excerpts = self.excerpts
+        if row < self.count and (row == 0 or excerpts[row - 1].sample != excerpts[row].sample):
+            while end < self.count and excerpts[end].sample == excerpts[row].sample:
                 end += 1
         return range(row + 1, end)
 
@@ -277,7 +278,13 @@ cdef class Layout:
         spellings = {id: self.spell(id) for id in numpy.unique(self.flat("input_ids")).tolist()}
         excerpts = (<char*>self.excerpts)[:self.count * sizeof(Excerpt)]
         return restore, (
-            bytes(memoryview(self.tokens)), self.aligned, self.sequence_count, spellings, self.template, excerpts, self.pad
+            bytes(memoryview(self.tokens)),
+            self.aligned,
+            self.sequence_count,
+            spellings,
+            self.template,
+            excerpts,
+            self.pad,
         )
 
 
@@ -292,7 +299,15 @@ cdef inline int64_t filler_of(Column column, const Pad* pad) noexcept nogil:
     return column == SPECIAL_TOKENS_MASK
 
 
-cdef inline void write_records(Column column, const Record* records, size_t count, int64_t* out) noexcept nogil:
+cdef inline int64_t value_of(const Item* fixed, Column column, int64_t filler) noexcept nogil:
+    if column == IDS:
+        return fixed.id
+    return fixed.type_id if column == TYPE_IDS else filler
+
+
+cdef inline void write_records(
+    Column column, const Record* records, size_t count, int64_t* out
+) noexcept nogil:
     cdef size_t i
     if column == OFFSETS:
         for i in range(count):

@@ -33,9 +33,9 @@ cdef inline void add_character(Spaces* spaces, uint32_t code) noexcept:
 
 @cython.final
 cdef class OffsetRules:
-    """`contiguous` is for sentencepiece. `stripping_ids` are the added tokens with lstrip or rstrip."""
+    """`contiguous` is for sentencepiece. `stripping_ids` are added tokens with lstrip or rstrip."""
 
-    def __cinit__(self, Vocabulary vocabulary not None, list stripping_ids not None, bint contiguous):
+    def __cinit__(self, Vocabulary vocabulary not None, stripping_ids, bint contiguous):
         strips = bytearray(vocabulary.size)
         for id in stripping_ids:
             strips[id] = True
@@ -62,12 +62,11 @@ cdef class OffsetRules:
             while spelling < end:
                 spelling += read_char(spelling, &code)
                 add_character(&spaces, code)
-        if spaces.leading == 1 and (
-            spares_space
-            # A space that the pipeline put before a word takes up none of the text.
-            or (mends and spaces.has_more and record.start < text.length and not is_space(unit_at(text, record.start)))
-        ):
+        if spaces.leading == 1 and spares_space:
             spaces.leading = 0
+        elif spaces.leading == 1 and mends and spaces.has_more and record.start < text.length:
+            # A space that the pipeline put before a word takes up none of the text.
+            spaces.leading = is_space(unit_at(text, record.start))
         record.start = min(record.start + spaces.leading, record.end)
         if spaces.trailing <= record.end:
             record.end = max(record.end - spaces.trailing, record.start)

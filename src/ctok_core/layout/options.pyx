@@ -9,7 +9,7 @@ cdef dict STRATEGIES = {
     "only_first": ONLY_FIRST,
     "only_second": ONLY_SECOND,
 }
-cdef int64_t LONGEST_ROW = 1LL << 40
+cdef int64_t UNLIMITED = 1LL << 40  # stands for no length
 
 
 cdef int64_t at_least(int64_t least, str name, object value) except -1:
@@ -19,7 +19,7 @@ cdef int64_t at_least(int64_t least, str name, object value) except -1:
     value = PyNumber_Index(value)
     if value < least:
         raise ValueError(f"{name} is {value}; it must be at least {least}")
-    return LONGEST_ROW if value > LONGEST_ROW else value
+    return UNLIMITED if value > UNLIMITED else value
 
 
 cdef bint is_left(str name, object side, object defaults) except -1:
@@ -64,13 +64,13 @@ cdef class Options:
         self.set_truncation(truncation, max_length, stride, truncation_side, usual_truncation)
         if not self.pad.wanted:
             return
-        if self.pad.length == LONGEST_ROW and max_length is None and usual_truncation is not None:
+        if self.pad.length == UNLIMITED and max_length is None and usual_truncation is not None:
             self.pad.length = usual_truncation.max_length
-        if self.pad.length == LONGEST_ROW:
+        if self.pad.length == UNLIMITED:
             raise ValueError("padding='max_length' has no length to pad to; pass max_length")
         if pad_id is None and usual_padding is None:
             raise ValueError(
-                "the tokenizer has no pad token; pass pad_id, such as the id of its end-of-text token"
+                "the tokenizer has no pad token; pass pad_id, such as its end-of-text id"
             )
         self.pad.id = PyNumber_Index(usual_padding.pad_id if pad_id is None else pad_id)
         if pad_type_id is not None:
@@ -97,7 +97,9 @@ cdef class Options:
             return 0
         if max_length is None and defaults is None:
             raise ValueError("the tokenizer's file gives no length to truncate to; pass max_length")
-        self.max_length = at_least(0, "max_length", defaults.max_length if max_length is None else max_length)
+        if max_length is None:
+            max_length = defaults.max_length
+        self.max_length = at_least(0, "max_length", max_length)
         return 0
 
     cdef int set_padding(self, padding, max_length, multiple, side, defaults) except -1:
@@ -109,9 +111,13 @@ cdef class Options:
         elif padding == "max_length":
             if max_length is None and defaults is not None:
                 max_length = defaults.length
-            self.pad.length = LONGEST_ROW if max_length is None else at_least(0, "max_length", max_length)
+            self.pad.length = UNLIMITED
+            if max_length is not None:
+                self.pad.length = at_least(0, "max_length", max_length)
         else:
-            raise ValueError(f"padding is {padding!r}; it must be True, False, 'longest' or 'max_length'")
+            raise ValueError(
+                f"padding is {padding!r}; it must be True, False, 'longest' or 'max_length'"
+            )
         if multiple is None and defaults is not None:
             multiple = defaults.pad_to_multiple_of or None
         self.pad.multiple = 1 if multiple is None else at_least(1, "pad_to_multiple_of", multiple)

@@ -20,7 +20,9 @@ def pad_rows(rows, size_t width, int64_t filler, bint left=False):
     array = new_array((len(snapshot), width), &out)
     for row in range(len(snapshot)):
         given = snapshot[row]
-        items = tuple(given if type(given) is list or not hasattr(given, "tolist") else given.tolist())
+        if type(given) is not list and hasattr(given, "tolist"):
+            given = given.tolist()
+        items = tuple(given)
         padding = padding_for(len(items), width, row)
         for i in range(padding):
             out[i if left else len(items) + i] = filler

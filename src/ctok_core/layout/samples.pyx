@@ -9,7 +9,9 @@ from ctok_core.memory cimport allocate
 cdef object as_sequence(object items):
     if type(items) is list or type(items) is tuple or isinstance(items, str):
         return items
-    if isinstance(items, bytes) or not (hasattr(items, "__iter__") or hasattr(items, "__getitem__")):
+    if isinstance(items, bytes) or not (
+        hasattr(items, "__iter__") or hasattr(items, "__getitem__")
+    ):
         raise TypeError(f"the text is {type(items).__name__}; pass a str, or several")
     return items.to_pylist() if hasattr(items, "to_pylist") else list(items)
 
@@ -53,7 +55,7 @@ cdef class Samples:
         self.count, self.sequence_count = len(first), 1
         if second is not None:
             if len(second) != self.count:
-                raise ValueError(f"there are {self.count} texts but {len(second)} pairs; pass one for each")
+                raise ValueError(f"{self.count} texts have {len(second)} pairs; pass one for each")
             for index, text in enumerate(() if split_into_words else second):
                 if not isinstance(text, str):
                     raise TypeError(f"pair {index} is {type(text).__name__}, not str")
@@ -69,13 +71,16 @@ cdef class Samples:
     cdef int read_words(self, sequences) except -1:
         cdef list words = []
         cdef size_t index
-        self.word_starts = <int64_t*>allocate(max(len(sequences), 2 * self.count) + 1, sizeof(int64_t))
+        cdef size_t most = max(len(sequences), 2 * self.count)
+        self.word_starts = <int64_t*>allocate(most + 1, sizeof(int64_t))
         for index, sequence in enumerate(sequences):
             if isinstance(sequence, str):
-                raise TypeError(f"text {index % self.count} is a str, but is_split_into_words=True takes lists")
+                raise TypeError(f"text {index % self.count} is a str, not a list of words")
             for word in sequence:
                 if not isinstance(word, str):
-                    raise TypeError(f"a word of text {index % self.count} is {type(word).__name__}, not str")
+                    raise TypeError(
+                        f"a word of text {index % self.count} is {type(word).__name__}, not str"
+                    )
                 words.append(word)
             self.word_starts[index + 1] = len(words)
         self.texts = Texts(words)

@@ -5,13 +5,20 @@ from ctok_core.layout.options cimport LONGEST_FIRST, ONLY_FIRST
 
 
 cdef bint depends_on_lengths(const Excerpt* whole, Options options, size_t room) noexcept:
-    """Say whether an odd token goes to the longer text, while both are only known to be too long."""
-    return options.strategy == LONGEST_FIRST and room % 2 and min(whole.runs[0].count, whole.runs[1].count) > room
+    """Say whether the longer text gets an odd token, while each alone is too long."""
+    cdef size_t shorter = min(whole.runs[0].count, whole.runs[1].count)
+    return options.strategy == LONGEST_FIRST and room % 2 and shorter > room
 
 
 cdef int share_room(
-    const Excerpt* whole, size_t sequence_count, Options options, size_t room, bint first_is_longer, size_t* kept
+    const Excerpt* whole,
+    size_t sequence_count,
+    Options options,
+    size_t room,
+    bint first_is_longer,
+    size_t* kept,
 ) except -1:
+    """Note how many tokens each text keeps."""
     cdef size_t cut = options.strategy != ONLY_FIRST
     if options.strategy == LONGEST_FIRST:
         cut = not first_is_longer
@@ -26,7 +33,8 @@ cdef int share_room(
         if kept[1 - cut] >= room:
             raise ValueError(
                 f"in sample {whole.sample}, max_length={options.max_length} leaves no room for the"
-                f" {'second' if cut else 'first'} text; raise it, or pass truncation='longest_first'"
+                f" {'second' if cut else 'first'} text; raise it, or pass"
+                " truncation='longest_first'"
             )
     kept[cut] = room - kept[1 - cut]
     return 0
