@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ctok.corpus.packing import Packed, pack
     from ctok.corpus.reading import Corpus
     from ctok.embedding import get_include
+    from ctok.explain.explanation import Explanation
     from ctok.functions import encode_chars, wordpiece_tokenize
     from ctok.segmentation import sentence_spans, sentences
     from ctok.training.api import SmallVocabularyWarning, count_words, train
@@ -39,6 +40,7 @@ __all__ = [
     "Corpus",
     "Encoding",
     "Encodings",
+    "Explanation",
     "Packed",
     "Padding",
     "Regex",
@@ -72,6 +74,7 @@ _HOMES = {
     "get_include": "ctok.embedding",
     "BatchEncoder": "ctok.corpus.cluster",
     "Corpus": "ctok.corpus.reading",
+    "Explanation": "ctok.explain.explanation",
     "Packed": "ctok.corpus.packing",
     "SmallVocabularyWarning": "ctok.training.api",
     "count_words": "ctok.training.api",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from types import MappingProxyType
-from typing import Any, Self, SupportsIndex, Unpack
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, Unpack
 
 import msgspec
 
@@ -29,6 +29,9 @@ from ctok_core.engine.listing import Lister
 from ctok_core.layout.caller import Caller
 from ctok_core.layout.keywords import Inputs, Keywords
 from ctok_core.stages.chain import Chain
+
+if TYPE_CHECKING:
+    from ctok.explain.explanation import Explanation
 
 Ids = Iterable[SupportsIndex]
 
@@ -215,7 +218,7 @@ class Tokenizer(Caller):
             " it as that token, or special='text' to encode it as ordinary text"
         )
 
-    # Other segmentations
+    # Other segmentations, and the reasons for this one
 
     def nbest(
         self, text: str, n: int, *, add_special_tokens: bool = True, special: Special | None = None
@@ -253,6 +256,12 @@ class Tokenizer(Caller):
         """Like sample(), for many texts. The result does not depend on `threads`."""
         rows = sampling.sample(self, texts, alpha, seed, add_special_tokens, special, threads)
         return Batch(rows, self._ints)
+
+    def explain(self, text: str, *, special: Special | None = None) -> "Explanation":
+        """Return what each stage and the model did with a text, to print or show in a notebook."""
+        from ctok.explain.gathering import explain
+
+        return explain(self, text, special)
 
     # Decoding
 

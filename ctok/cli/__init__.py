@@ -10,10 +10,12 @@ from ctok.cli.inputs import escape_controls
 
 # Each command is the function of that name in this module, which is imported when it is run.
 _COMMANDS = {
+    "compare": "ctok.cli.compare",
     "convert": "ctok.cli.convert",
     "count": "ctok.cli.encoding",
     "decode": "ctok.cli.encoding",
     "encode": "ctok.cli.encoding",
+    "explain": "ctok.cli.explain",
     "pack": "ctok.cli.pack",
     "sentences": "ctok.cli.words",
     "train": "ctok.cli.train",

@@ -45,13 +45,17 @@ def corpus_options(command: Command) -> Command:
     )(command)
 
 
-def encoding_options(command: Command) -> Command:
-    """Give a command the parameters `add_special_tokens` and `special`."""
-    command = click.option(
+def special_option(command: Command) -> Command:
+    return click.option(
         "--special",
         type=click.Choice(get_args(Special)),
         help="What a special token's spelling in the text becomes. The default is the model's.",
     )(command)
+
+
+def encoding_options(command: Command) -> Command:
+    """Give a command the parameters `add_special_tokens` and `special`."""
+    command = special_option(command)
     return click.option(
         "--add-special-tokens/--no-add-special-tokens",
         default=True,

@@ -5,17 +5,16 @@ Nearly every token is its id's spelling. A few, such as an unknown one, are the 
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from ctok_core.engine.driver cimport Driver, Request
 from ctok_core.engine.encoder cimport Encoder
-from ctok_core.engine.parts cimport read_part
+from ctok_core.engine.parts cimport encode_piece, read_part
 from ctok_core.engine.rows cimport IdObjects
 from ctok_core.memory cimport arena_take
 from ctok_core.models.lattice cimport Paths
-from ctok_core.models.model cimport Model, Token, Word
-from ctok_core.models.unigram cimport Unigram
-from ctok_core.pieces cimport Call, Context, Piece, Pieces
+from ctok_core.models.model cimport Word
+from ctok_core.pieces cimport ERROR, Call, Context, Piece, Pieces
 from ctok_core.text cimport Text, view_str
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
 
@@ -24,6 +23,10 @@ from ctok_core.stages.added_tokens import SpecialTokenFound
 
 cdef extern from "Python.h":
     PyObject** PySequence_Fast_ITEMS(object)
+
+
+cdef enum:
+    GLANCE = 48  # characters
 
 
 cdef bint has_none(list items) noexcept:
@@ -56,41 +59,36 @@ cdef class Lister:
     def tokens(self, Encoder encoder not None, text, special):
         """Return the tokens of a text, without those of the template."""
         cdef Request request = encoder.request(False, special)
-        cdef list tokens = encoder.encode_one(text, &request, self.spellings)
-        if has_none(tokens):
-            return self.tokens_past_cache(encoder._driver, text, Call(request.special))
-        return tokens
+        cdef list tokens
+        if not self.starts_unknown(encoder, text, request):
+            tokens = encoder.encode_one(text, &request, self.spellings)
+            if not has_none(tokens):
+                return tokens
+        return self.tokens_past_cache(encoder._driver, text, Call(request.special))
+
+    cdef bint starts_unknown(self, Encoder encoder, text, Request request) except -1:
+        """Glance at a long text, to spare one in a script that the model lacks a wasted pass."""
+        if self.unknown is None or request.special == ERROR or type(text) is not str:
+            return False
+        return len(<str>text) > 8 * GLANCE and has_none(
+            encoder.encode_one((<str>text)[:GLANCE], &request, self.spellings)
+        )
 
     cdef list tokens_past_cache(self, Driver driver, str text, Call call):
         """The cache holds only ids, so go through the stages again to see what they cover."""
         cdef Text view = view_str(text)
-        cdef Model model = driver.pipeline.model
         cdef Call scratch = Call(call.context.special)
         cdef size_t i, at = 0
         cdef double score = 0
         cdef list tokens = []
-        cdef const Piece* piece
         cdef Pieces pieces
-        cdef int32_t known
-        cdef Token token
         cdef Word word
         while at < view.length:
             read_part(driver, &view, &at, True, &pieces, &call.context)
             for i in range(pieces.count):
-                piece, known = pieces.items + i, pieces.items[i].token
-                word = Word(piece.text, piece.size, 1, &token, False)
                 scratch.clear()
-                if known == NO_TOKEN:
-                    known = model.whole_word(piece.text, piece.size, &scratch.context)
-                if known != NO_TOKEN or not piece.continues:
-                    score = 0
-                if known != NO_TOKEN:
-                    token = Token(known, 0, piece.size)
-                elif driver.pipeline.carries_score:
-                    (<Unigram>model).encode_after(&word, &score, &scratch.context)
-                else:
-                    model.encode(&word, 1, &scratch.context)
-                self.add_tokens(piece, &word, tokens, &scratch.context)
+                encode_piece(driver, pieces.items + i, &word, &score, &scratch.context)
+                self.add_tokens(pieces.items + i, &word, tokens, &scratch.context)
         return tokens
 
     cdef int add_tokens(

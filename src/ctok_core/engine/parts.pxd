@@ -1,11 +1,14 @@
-"""Sends a text through the stages a part at a time, for the calls that go past the cache."""
+"""Encodes a text part by part and piece by piece, for the calls that go past the cache."""
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 
 from ctok_core.engine.driver cimport Driver
-from ctok_core.memory cimport arena_reset
+from ctok_core.memory cimport arena_reset, arena_take
+from ctok_core.models.model cimport Token, Word
+from ctok_core.models.unigram cimport Unigram
 from ctok_core.pieces cimport Context, Piece, Pieces, add_piece
 from ctok_core.text cimport ASCII, Text, read_whole
+from ctok_core.vocabulary cimport NO_TOKEN
 
 
 cdef enum:
@@ -26,3 +29,22 @@ cdef inline int read_part(
     if start:
         piece.origin, piece.continues = 0, True
     return driver.pipeline.stages.apply(pieces, context)
+
+
+cdef inline int encode_piece(
+    Driver driver, const Piece* piece, Word* word, double* score, Context* context
+) except -1 nogil:
+    """Fill in `word`. `score` runs on from piece to piece, for a model that carries one."""
+    cdef int32_t known = piece.token
+    word[0] = Word(piece.text, piece.size, 0, NULL, False)
+    if known == NO_TOKEN:
+        known = driver.pipeline.model.whole_word(piece.text, piece.size, context)
+    if known != NO_TOKEN or not piece.continues:
+        score[0] = 0
+    if known != NO_TOKEN:
+        word.tokens, word.count = <Token*>arena_take(&context.arena, sizeof(Token)), 1
+        word.tokens[0] = Token(known, 0, piece.size)
+        return 0
+    if driver.pipeline.carries_score:
+        return (<Unigram>driver.pipeline.model).encode_after(word, score, context)
+    return driver.pipeline.model.encode(word, 1, context)
