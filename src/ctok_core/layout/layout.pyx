@@ -2,32 +2,22 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.list cimport PyList_New, PyList_SET_ITEM
-from cpython.ref cimport Py_INCREF, PyObject
-from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport uint64_t, uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from ctok_core.engine.rows cimport IdObjects
 from ctok_core.engine.workspace cimport RECORD, Record
+from ctok_core.layout.lists cimport int_list, span_list
 from ctok_core.memory cimport reallocate
-from ctok_core.primitives cimport atomic_load
 
 import numpy
 
 
-cdef extern from "Python.h":
-    void PyObject_GC_UnTrack(void*)
-    int PyGC_Disable()
-    int PyGC_Enable()
-
-
 cdef enum:
-    KEPT_INTS = 1 << 18
     ITEMS_WITH_GIL = 1 << 16
+    STEP = 256
 
-cdef IdObjects INTS = IdObjects(KEPT_INTS, int)
+cdef int64_t[3 * STEP] STEPS  # ones, zeros and ones again
+repeat(1, STEP, repeat(0, STEP, repeat(1, STEP, STEPS)))
 cdef object empty_array = numpy.empty, INT64 = numpy.dtype(numpy.int64)
 cdef dict COLUMNS = {
     "input_ids": IDS,
@@ -55,49 +45,6 @@ cdef inline int64_t* repeat(int64_t value, size_t count, int64_t* out) noexcept 
     for i in range(count):
         out[i] = value
     return out + count
-
-
-cdef inline object int_object(int64_t value):
-    if <uint64_t>value >= KEPT_INTS:
-        return value
-    cdef uint64_t kept = atomic_load(INTS.objects + value)
-    if not kept:
-        kept = INTS.create(value)
-    return <object><PyObject*><uintptr_t>kept
-
-
-cdef list int_list(const int64_t* values, size_t count, bint negative_is_none):
-    cdef list result = PyList_New(count)
-    cdef size_t i
-    for i in range(count):
-        item = None if negative_is_none and values[i] < 0 else int_object(values[i])
-        Py_INCREF(item)
-        PyList_SET_ITEM(result, i, item)
-    return result
-
-
-cdef list span_list(const int64_t* values, size_t count):
-    cdef list result = PyList_New(count)
-    cdef size_t i
-    end = None
-    # Pairs of ints form no cycles, so the collector need neither run for them nor know of them.
-    cdef bint was_collecting = PyGC_Disable()
-    try:
-        for i in range(count):
-            start = end if i and values[2 * i] == values[2 * i - 1] else int_object(values[2 * i])
-            end = int_object(values[2 * i + 1])
-            span = PyTuple_New(2)
-            PyObject_GC_UnTrack(<PyObject*>span)
-            Py_INCREF(start)
-            PyTuple_SET_ITEM(span, 0, start)
-            Py_INCREF(end)
-            PyTuple_SET_ITEM(span, 1, end)
-            Py_INCREF(span)
-            PyList_SET_ITEM(result, i, span)
-    finally:
-        if was_collecting:
-            PyGC_Enable()
-    return result
 
 
 @cython.final
@@ -157,41 +104,42 @@ cdef class Layout:
         return column
 
     cdef int64_t* write_row(self, Column column, size_t row, int64_t* out) noexcept nogil:
-        """Write one row of a column, and return its end."""
-        cdef const Item* item = self.items
-        cdef const Item* items_end = item + self.item_count
+        """Write one row of a column, and return its end.
+
+        Filling the whole row first is cheaper than filling the gaps, whose lengths the processor
+        cannot predict.
+        """
         cdef size_t i, length = self.unpadded_length(row), size = 2 if column == OFFSETS else 1
-        cdef size_t padding = (max(length, self.width) - length) * size
+        cdef size_t padding = max(length, self.width) - length
         cdef int64_t filler = filler_of(column, &self.pad)
-        cdef const uint32_t* ids
-        cdef const Record* records
+        cdef int64_t* end = out + (length + padding) * size
+        cdef const Item* item
         cdef Run run
-        if self.pad.left:
-            out = repeat(filler, padding, out)
         if column == ATTENTION_MASK:
-            out, item = repeat(1, length, out), items_end
-        while item < items_end:
-            if item.source >= FIXED:
-                out = repeat(value_of(item, column, filler), size, out)
-                item += 1
-                continue
-            run = self.excerpts[row].runs[item.source]
+            write_mask(length, padding, self.pad.left, out)
+            return end
+        repeat(filler, end - out, out)
+        if self.pad.left:
+            out += padding * size
+        for i in range(self.item_count):
+            item = self.items + i
+            run = Run(0, 1) if item.source >= FIXED else self.excerpts[row].runs[item.source]
             if column == TYPE_IDS:
-                repeat(item.type_id, run.count, out)
+                if item.type_id != filler:
+                    repeat(item.type_id, run.count, out)
+            elif item.source >= FIXED:
+                if column == IDS:
+                    out[0] = item.id
             elif column == SPECIAL_TOKENS_MASK:
                 repeat(0, run.count, out)
             elif column == SEQUENCE_IDS:
                 repeat(item.source, run.count, out)
-            elif not self.aligned:
-                ids = self.tokens.items + run.start
-                for i in range(run.count):
-                    out[i] = ids[i]
+            elif self.aligned:
+                write_records(column, <const Record*>self.tokens.items + run.start, run.count, out)
             else:
-                records = <const Record*>self.tokens.items + run.start
-                write_records(column, records, run.count, out)
+                widen(self.tokens.items + run.start, run.count, out)
             out += run.count * size
-            item += 1
-        return out if self.pad.left else repeat(filler, padding, out)
+        return end
 
     cdef object write_array(self, Column column, tuple shape):
         cdef int64_t* out = NULL
@@ -299,10 +247,19 @@ cdef inline int64_t filler_of(Column column, const Pad* pad) noexcept nogil:
     return column == SPECIAL_TOKENS_MASK
 
 
-cdef inline int64_t value_of(const Item* fixed, Column column, int64_t filler) noexcept nogil:
-    if column == IDS:
-        return fixed.id
-    return fixed.type_id if column == TYPE_IDS else filler
+cdef inline void widen(const uint32_t* ids, size_t count, int64_t* out) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        out[i] = ids[i]
+
+
+cdef void write_mask(size_t length, size_t padding, bint left, int64_t* out) noexcept nogil:
+    cdef size_t first = padding if left else length
+    if max(length, padding) <= STEP:
+        # One copy, whose size is the same for every row.
+        memcpy(out, STEPS + STEP * (1 + left) - first, (length + padding) * sizeof(int64_t))
+    else:
+        repeat(left, length + padding - first, repeat(not left, first, out))
 
 
 cdef inline void write_records(

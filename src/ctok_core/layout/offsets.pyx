@@ -5,12 +5,14 @@ from cpython.unicode cimport Py_UNICODE_ISSPACE
 from libc.stdint cimport uint8_t, uint32_t
 
 from ctok_core.engine.workspace cimport RECORD
+from ctok_core.primitives cimport load32
 from ctok_core.text cimport unit_at
 from ctok_core.utf8 cimport read_char
 
 
 cdef enum:
     SPELLED_SPACE = 0x120  # Ġ
+    SPELLED_SPACE_BYTES = 0xA0C4
 
 
 cdef struct Spaces:
@@ -21,6 +23,10 @@ cdef struct Spaces:
 
 cdef inline bint is_space(uint32_t code) noexcept:
     return code == SPELLED_SPACE or (Py_UNICODE_ISSPACE(code) and not 0x1C <= code <= 0x1F)
+
+
+cdef inline bint is_visible(uint8_t byte) noexcept:
+    return 0x20 < byte < 0x7F
 
 
 cdef inline void add_character(Spaces* spaces, uint32_t code) noexcept:
@@ -59,6 +65,10 @@ cdef class OffsetRules:
             for at in range(record.start, min(<size_t>record.end, text.length)):
                 add_character(&spaces, unit_at(text, at))
         else:
+            # The usual token is printable ASCII at both ends, apart from a first Ġ.
+            at = 2 * (load32(spelling) & 0xFFFF == SPELLED_SPACE_BYTES)
+            if spelling + at < end and is_visible(spelling[at]) and is_visible((end - 1)[0]):
+                spaces, spelling = Spaces(at // 2, 0, True), end
             while spelling < end:
                 spelling += read_char(spelling, &code)
                 add_character(&spaces, code)

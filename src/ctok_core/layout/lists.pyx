@@ -1,0 +1,90 @@
+"""Builds lists of ints and of offsets.
+
+Making and freeing their items would cost more than encoding, so small ints and the short spans
+near a text's start are made once and shared. All of them together take about 15 MB.
+"""
+
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.ref cimport Py_INCREF, PyObject
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from libc.stdint cimport uint64_t, uintptr_t
+
+from ctok_core.engine.rows cimport IdObjects
+from ctok_core.primitives cimport atomic_load
+
+
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void*)
+    int PyGC_Disable()
+    int PyGC_Enable()
+
+
+cdef enum:
+    KEPT_INTS = 1 << 18
+    KEPT_STARTS = 4096
+    KEPT_SIZES = 16
+
+cdef IdObjects INTS = IdObjects(KEPT_INTS, int)
+cdef IdObjects SPANS = IdObjects(KEPT_STARTS * KEPT_SIZES, lambda key: kept_span(key))
+
+
+cdef inline object kept_object(IdObjects objects, size_t key):
+    cdef uint64_t kept = atomic_load(objects.objects + key)
+    if not kept:
+        kept = objects.create(key)
+    return <object><PyObject*><uintptr_t>kept
+
+
+cdef inline object int_object(int64_t value):
+    if <uint64_t>value < KEPT_INTS:
+        return kept_object(INTS, value)
+    return value
+
+
+cdef inline object new_span(object start, object end):
+    span = PyTuple_New(2)
+    PyObject_GC_UnTrack(<PyObject*>span)  # a pair of ints is in no cycle
+    Py_INCREF(start)
+    PyTuple_SET_ITEM(span, 0, start)
+    Py_INCREF(end)
+    PyTuple_SET_ITEM(span, 1, end)
+    return span
+
+
+cdef object kept_span(size_t key):
+    cdef size_t start = key // KEPT_SIZES
+    return new_span(int_object(start), int_object(start + key % KEPT_SIZES))
+
+
+cdef list int_list(const int64_t* values, size_t count, bint negative_is_none):
+    cdef list result = PyList_New(count)
+    cdef size_t i
+    for i in range(count):
+        item = None if negative_is_none and values[i] < 0 else int_object(values[i])
+        Py_INCREF(item)
+        PyList_SET_ITEM(result, i, item)
+    return result
+
+
+cdef list span_list(const int64_t* values, size_t count):
+    """Return a (start, end) for each two values, which are not negative."""
+    cdef list result = PyList_New(count)
+    cdef int64_t start, end, last_end = -1
+    cdef size_t i
+    end_object = None
+    cdef bint was_collecting = PyGC_Disable()  # it would run every few hundred tuples, in vain
+    try:
+        for i in range(count):
+            start, end = values[2 * i], values[2 * i + 1]
+            if start < KEPT_STARTS and <uint64_t>(end - start) < KEPT_SIZES:
+                span = kept_object(SPANS, start * KEPT_SIZES + end - start)
+            else:
+                start_object = end_object if start == last_end else int_object(start)
+                end_object, last_end = int_object(end), end
+                span = new_span(start_object, end_object)
+            Py_INCREF(span)
+            PyList_SET_ITEM(result, i, span)
+    finally:
+        if was_collecting:
+            PyGC_Enable()
+    return result
