@@ -2,7 +2,6 @@
 
 import operator
 import os
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from ctok.spec import Special, models
@@ -52,7 +51,7 @@ def nbest(
 
 def sample(
     tokenizer: "Tokenizer",
-    texts: Iterable[str],
+    texts: Texts,
     alpha: float,
     seed: int | None,
     add_special_tokens: bool,
@@ -72,4 +71,4 @@ def sample(
             f" {algorithm_of(tokenizer.spec.model)}, which splits a text in one way; use encode"
         )
     seed = int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed) % 2**64
-    return sample_rows(tokenizer, Texts(texts), alpha, seed, add_special_tokens, special, threads)
+    return sample_rows(tokenizer, texts, alpha, seed, add_special_tokens, special, threads)

@@ -26,6 +26,7 @@ from ctok.spec.post_processors import PostProcessor, Slot
 from ctok.spec.pre_tokenizers import PreTokenizer
 from ctok_core.decoding.decoder import Stream
 from ctok_core.engine.listing import Lister
+from ctok_core.engine.rows import Texts
 from ctok_core.layout.caller import Caller
 from ctok_core.layout.keywords import Inputs, Keywords
 from ctok_core.stages.chain import Chain
@@ -240,12 +241,12 @@ class Tokenizer(Caller):
         Unigram draws one in proportion to its probability to the power of `alpha`. BPE skips
         each merge with the probability `alpha`.
         """
-        rows = sampling.sample(self, (text,), alpha, seed, add_special_tokens, special, 1)
+        rows = sampling.sample(self, Texts([text]), alpha, seed, add_special_tokens, special, 1)
         return self._ints.lists(rows)[0]
 
     def sample_batch(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str] | ArrowArray | ArrowStream,
         alpha: float = 0.1,
         seed: int | None = None,
         threads: int | None = None,
@@ -254,8 +255,9 @@ class Tokenizer(Caller):
         special: Special | None = None,
     ) -> Batch:
         """Like sample(), for many texts. The result does not depend on `threads`."""
-        rows = sampling.sample(self, texts, alpha, seed, add_special_tokens, special, threads)
-        return Batch(rows, self._ints)
+        source = as_texts(texts)
+        rows = sampling.sample(self, source, alpha, seed, add_special_tokens, special, threads)
+        return Batch(rows, self._ints, getattr(source, "nulls", None))
 
     def explain(self, text: str, *, special: Special | None = None) -> "Explanation":
         """Return what each stage and the model did with a text, to print or show in a notebook."""

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from functools import cache
 
+import pyarrow
 import pytest
 import sentencepiece
 import tokenizers
@@ -186,6 +187,14 @@ def test_a_seed_fixes_the_result_on_any_number_of_threads(model):
     assert tokenizer.sample(texts[-1]) != tokenizer.sample(texts[-1])
     assert rows[-1] != rows[len(real_texts()) - 1]
     assert len(tokenizer.sample_batch([])) == 0
+
+
+def test_arrow_is_sampled_like_a_list():
+    tokenizer, texts = load(T5), [*PROSE, " ".join(PROSE * 30)]
+    rows = tokenizer.sample_batch(pyarrow.array([*texts, None]), seed=3).tolist()
+    assert rows == [*tokenizer.sample_batch(texts, seed=3).tolist(), None]
+    with pytest.raises(ValueError, match="character 2 of text 1"):
+        tokenizer.sample_batch(pyarrow.array(["a", "b </s>"]), special="error")
 
 
 def test_special_tokens_follow_the_call():

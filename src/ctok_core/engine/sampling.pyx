@@ -189,6 +189,6 @@ def sample_rows(
     try:
         job.run(max(1, min(thread_count(threads), job.task_count)))
     except SpecialTokenFound as error:
-        raise encoder._special_token_error(error.args[0], texts.owner) from None
+        raise encoder._special_token_error(error.args[0], texts) from None
     job.gather()
     return job.rows
