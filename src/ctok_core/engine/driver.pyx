@@ -5,7 +5,8 @@ pipeline, and write the results out in order.
 """
 
 cimport cython
-from libc.string cimport memcpy
+from libc.stdint cimport uint64_t, uintptr_t
+from libc.string cimport memcpy, memset
 
 from ctok_core.engine.cache cimport (
     INLINE,
@@ -26,6 +27,7 @@ from ctok_core.engine.workspace cimport RECORD, Record, room_for
 from ctok_core.memory cimport PADDING, arena_take
 from ctok_core.models.unigram cimport Unigram
 from ctok_core.pieces cimport account
+from ctok_core.primitives cimport load64, prefetch
 from ctok_core.text cimport UCS2, UCS4, is_surrogate_pair
 from ctok_core.utf8 cimport count_chars
 
@@ -33,6 +35,9 @@ from ctok_core.utf8 cimport count_chars
 cdef enum:
     UNITS_PER_TOKEN = 6  # a generous guess, for how much to read when a row has a limit
     FIRST_CJK_LEAD = 0xE3
+
+cdef uint8_t[32] TOP_BITS  # of 16 bytes, and then zeros
+memset(TOP_BITS, 0x80, 16)
 
 
 cdef inline void ask(Query* query, const Window* window, size_t chunk, uint8_t tag) noexcept nogil:
@@ -69,33 +74,60 @@ cdef int write_ids(Output* output, const Value* values, size_t count) except -1 
     return 0
 
 
-cdef inline void place_records(
-    Output* output, size_t first, const Window* window, size_t chunk, Row* row
+cdef inline uint32_t characters_in(const Window* window, size_t chunk) noexcept nogil:
+    cdef const uint8_t* text = window.text + window.cuts[chunk]
+    cdef uint32_t size = window.cuts[chunk + 1] - window.cuts[chunk]
+    if window.is_ascii:
+        return size
+    if size > 16:
+        return count_chars(text, size)
+    # One bit for each continuation byte. The multiplication adds them up in its top byte.
+    cdef uint64_t low = load64(text) & load64(TOP_BITS + 16 - size)
+    cdef uint64_t high = load64(text + 8) & load64(TOP_BITS + 24 - size)
+    low = (low & ~(load64(text) << 1)) >> 7
+    high = (high & ~(load64(text + 8) << 1)) >> 7
+    return size - ((low + high) * 0x0101010101010101ULL >> 56)
+
+
+cdef inline Record* place_records(
+    const Record* records, size_t count, Row* row, Record* out
 ) noexcept nogil:
-    """Make the records of one chunk, which lie from `first` on, count from the row's start."""
-    cdef Record* record = <Record*>(output.items + first)
-    cdef Record* kept = record
-    cdef Record* end = <Record*>(output.items + output.count)
-    cdef uint32_t size = window.cuts[chunk + 1] - window.cuts[chunk], words = row.words
-    while record < end:
+    """Write one chunk's records so that they count from the row's start, and return their end."""
+    cdef uint32_t words = row.words
+    cdef Record record
+    cdef size_t i
+    for i in range(count):
+        record = records[i]
         row.words = words + record.word
-        kept[0] = Record(
+        out[0] = Record(
             record.start + row.characters, record.end + row.characters, row.words - 1, record.id
         )
-        kept += record.id != NO_ID
-        record += 1
-    output.count = <uint32_t*>kept - output.items
-    row.characters += size if window.is_ascii else count_chars(window.text + window.cuts[chunk], size)
+        out += record.id != NO_ID
+    return out
 
 
 cdef int write_records(
     Output* output, const Window* window, const Value* values, size_t first, size_t end, Row* row
 ) except -1 nogil:
-    cdef size_t chunk, start
+    cdef const Value* value
+    cdef Record record
+    cdef Row now = row[0]
+    cdef size_t chunk, total = 0
     for chunk in range(first, end):
-        start = output.count
-        output.count = unpack(values + chunk, room_for(output, count_of(values + chunk))) - output.items
-        place_records(output, start, window, chunk, row)
+        value = values + chunk
+        total += count_of(value)
+        prefetch(<void*><uintptr_t>value.low if is_spilled(value) else <void*>value)
+    cdef Record* out = <Record*>room_for(output, total)
+    for chunk in range(first, end):
+        value = values + chunk
+        if value.high >> 56 == RECORD:
+            memcpy(&record, value, sizeof(Record))
+            record.id &= NO_ID  # drops the count
+            out = place_records(&record, 1, &now, out)
+        else:
+            out = place_records(<Record*><uintptr_t>value.low, count_of(value) // RECORD, &now, out)
+        now.characters += characters_in(window, chunk)
+    output.count, row[0] = <uint32_t*>out - output.items, now
     return 0
 
 
@@ -232,6 +264,7 @@ cdef class Driver:
         cdef Output* output = &space.output
         cdef double score = row.score
         cdef Query query
+        cdef Record* records
         cdef uint32_t* ids
         cdef size_t chunk, count
         for chunk in range(first, end):
@@ -247,6 +280,9 @@ cdef class Driver:
             self.pipeline.encode_after(space, &query, &row.score, output)
             score = row.score
             if tag & ALIGNED:
-                place_records(output, count, window, chunk, row)
+                records = <Record*>(output.items + count)
+                records = place_records(records, (output.count - count) // RECORD, row, records)
+                output.count = <uint32_t*>records - output.items
+                row.characters += characters_in(window, chunk)
         row.score = score
         return 0
