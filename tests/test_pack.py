@@ -100,11 +100,10 @@ def test_many_blocks_and_files_stay_in_order(model):
     [
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: data.replace(b"\n", b"\r\n"),
-        lambda data: data.replace(b"\n", b"\r"),
         lambda data: b"\n" + data.replace(b"\n", b"\n\n \t\r\n"),
         lambda data: data.rstrip(),
     ],
-    ids=["bom", "crlf", "cr", "blank lines", "no last newline"],
+    ids=["bom", "crlf", "blank lines", "no last newline"],
 )
 def test_files_as_people_save_them(suffix, resave):
     clean = write(f"clean{suffix}", WRITERS[suffix](PROSE))
@@ -121,9 +120,9 @@ def fast_and_plain_ids(corpus, block_size):
 
 @given(st.text("ab é日 \t\r\n\n\x0c\u2028", max_size=60), st.integers(1, 30))
 def test_lines_do_not_depend_on_the_blocks(text, block_size):
-    corpus = ctok.Corpus(write("in.txt", text.encode()))
-    with open("in.txt", encoding="utf-8") as file:
-        assert list(corpus) == [line.rstrip("\n") for line in file if line.strip(" \t\n")]
+    corpus = ctok.Corpus(write("in.txt", f"\n{text}".encode()))
+    lines = [line.removesuffix("\r") for line in text.split("\n")]
+    assert list(corpus) == [line for line in lines if line.strip(" \t")]
     fast, plain = fast_and_plain_ids(corpus, block_size)
     assert fast == plain
 
@@ -214,6 +213,7 @@ BAD_INPUTS = [
     ("in.txt.gz", gzip.compress(GOOD)[:-9], {}, "in.txt.gz: the file is damaged or cut short"),
     ("in.txt.zst", COMPRESSORS[".zst"](GOOD)[:-9], {}, "in.txt.zst: the file is damaged"),
     ("in.txt", GOOD, {"field": "body"}, "in.txt is read as plain text"),
+    ("in.txt", b"one\rtwo\r", {}, "in.txt: its lines end in CR alone"),
     ("in.csv", b"id,text\n1,a\n", {}, "in.csv is a table"),
     ("in.txt", b"a", {"eos": "</s>"}, f"its special tokens include {EOS}"),
     ("in.txt", b"a", {"eos": 50257}, "not in the vocabulary"),
@@ -276,7 +276,8 @@ def test_a_kill_spoils_nothing(name):
         while len(os.listdir()) < 5 and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(getattr(signal, name))
-        assert process.wait() != 0
+        process.communicate(timeout=60)  # Python may see the signal only when its read returns
+        assert process.returncode != 0
     assert documents_in(earlier) == expected(PROSE)
     left = set(os.listdir()) - {"in.txt", "out.bin", "out.starts.npy"}
     assert [file[0] + file[-4:] for file in left] == ["..tmp"] * 2 * (name == "SIGKILL")

@@ -100,11 +100,15 @@ class Corpus:
         while data := source.read(min(size, self._limit or size)):
             rest = source.read_line(self._limit + 2 if self._limit else -1)
             begun = len(data) - data.rfind(b"\n") - 1
+            if line == 1 and begun == len(data) and not rest.endswith(b"\n") and b"\r" in data:
+                raise ValueError(
+                    f"{source.name}: its lines end in CR alone; save it with LF or CRLF"
+                )
             if self._limit and begun + len(rest.rstrip(b"\r\n")) > self._limit:
                 raise self._too_long(f"{source.name}, line {line + count_newlines(data)}")
             data = b"".join((data, rest, b"" if rest.endswith(b"\n") else b"\n"))
             if b"\r" in data:
-                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                data = data.replace(b"\r\n", b"\n")
             yield source.name, line, len(data), source.progress(), data
             line += count_newlines(data)
 
