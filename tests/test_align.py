@@ -9,7 +9,7 @@ import msgspec
 import pytest
 import sentencepiece
 import tokenizers
-from tokenizers import pre_tokenizers, processors
+from tokenizers import normalizers, pre_tokenizers, processors
 
 import ctok
 from support import (
@@ -62,6 +62,37 @@ def test_texts_and_pairs_align_as_in_tokenizers(model):
         found, wanted = tok.align(*pair), expected.encode(*pair)
         assert columns(found) == columns(wanted), ascii(pair)
         assert found.sequence_ids == wanted.sequence_ids
+
+
+PIPELINES = [
+    (normalizers.NFKC(), pre_tokenizers.Whitespace()),
+    (normalizers.NFD(), None),
+    (normalizers.Strip(), pre_tokenizers.Metaspace(split=False, prepend_scheme="first")),
+    (normalizers.Prepend("▁"), pre_tokenizers.Digits(individual_digits=True)),
+    (normalizers.Replace("  ", "_"), pre_tokenizers.Split(" ", "merged_with_previous")),
+    (normalizers.Lowercase(), pre_tokenizers.Punctuation("contiguous")),
+    (normalizers.StripAccents(), pre_tokenizers.FixedLength(3)),
+    (None, pre_tokenizers.Split(tokenizers.Regex(r"\w+(?=\s)"), "removed", invert=True)),
+]
+
+
+@pytest.mark.parametrize("parts", PIPELINES, ids=str)
+@pytest.mark.parametrize("kind", ["BPE", "Unigram", "WordLevel"])
+def test_other_pipelines_align_as_in_tokenizers(parts, kind, tmp_path):
+    pieces = ["?", *"▁ abthesing01", "th", "the", "▁the", "in", "ing"]
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    merges = [("t", "h"), ("th", "e"), ("▁", "the"), ("i", "n"), ("in", "g")]
+    models = {
+        "BPE": tokenizers.models.BPE(vocabulary, merges, unk_token="?", fuse_unk=True),
+        "Unigram": tokenizers.models.Unigram([(piece, -2.0) for piece in pieces], 0),
+        "WordLevel": tokenizers.models.WordLevel(vocabulary, "?"),
+    }
+    expected = tokenizers.Tokenizer(models[kind])
+    expected.normalizer, expected.pre_tokenizer = parts
+    expected.add_special_tokens(["<s>", tokenizers.AddedToken("<mask>", lstrip=True)])
+    tok = through_file(expected, tmp_path)
+    for text in [real_texts()[-1][:9000], *texts()[-120:]]:
+        assert columns(tok.align(text)) == columns(expected.encode(text)), ascii(text)
 
 
 @pytest.mark.parametrize("file", [(T5, "spiece.model"), (XLMR, "sentencepiece.bpe.model")])

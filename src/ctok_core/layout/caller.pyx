@@ -60,7 +60,10 @@ cdef class Frame:
 
 
 cdef class Caller(Encoder):
-    """The compiled base of ctok.Tokenizer that lays texts out."""
+    """The compiled base of ctok.Tokenizer whose call returns a dict of int64 arrays.
+
+    Its keywords are those of transformers; docs/training-loops.md lists them.
+    """
 
     cdef Frame frame
     cdef OffsetRules offset_rules
