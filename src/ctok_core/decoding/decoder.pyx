@@ -134,6 +134,26 @@ cdef object iterate(object items, str demand):
     raise TypeError(f"{demand}, not {type(items).__name__}")
 
 
+cdef list decode_matrix(Decoder decoder, object matrix, bint skip_special):
+    """Read all rows at once, since a view of each costs more than decoding it."""
+    cdef Buffer tokens, out
+    cdef size_t row, count = matrix.shape[0], width = matrix.shape[1]
+    cdef const uint32_t* ids
+    cdef list texts = []
+    open_buffer(&tokens)
+    open_buffer(&out)
+    try:
+        read_array(matrix.reshape(-1), decoder.tokens.size, &tokens)
+        for row in range(count):
+            ids, out.size = <uint32_t*>tokens.data + row * width, 0
+            decoder.write(ids, width, skip_special, False, &out)
+            texts.append(to_str(&out, decoder.repairs_each_byte))
+    finally:
+        close_buffer(&tokens)
+        close_buffer(&out)
+    return texts
+
+
 cdef class Decoder:
     """Turns ids into text. It is immutable, so threads can share it."""
 
@@ -204,7 +224,13 @@ cdef class Decoder:
     def decode_batch(self, rows, bint skip_special_tokens=False):
         """Return the text of each row of ids."""
         cdef list texts = []
-        for ids in iterate(as_array(rows), "rows must be a sequence of sequences of ids"):
+        rows = as_array(rows)
+        if type(rows) is np.ndarray and rows.ndim == 2 and rows.dtype.kind in "iu":
+            try:
+                return decode_matrix(self, rows, skip_special_tokens)
+            except ValueError:
+                pass  # It is raised again below, with its row.
+        for ids in iterate(rows, "rows must be a sequence of sequences of ids"):
             try:
                 texts.append(self.run(ids, skip_special_tokens, False))
             except TypeError as error:

@@ -48,9 +48,10 @@ cdef class Lister:
     cdef Vocabulary vocabulary
     cdef IdObjects spellings  # None for those two kinds
     cdef object unknown
+    cdef readonly frozenset covering_ids  # of those two kinds
 
     def __cinit__(self, Vocabulary vocabulary not None, stripping, unknown):
-        covering = {*stripping, unknown}
+        covering = self.covering_ids = frozenset({*stripping, unknown} - {None})
         self.vocabulary, self.unknown = vocabulary, unknown
         self.spellings = IdObjects(
             vocabulary.size, lambda token: None if token in covering else vocabulary.token(token)

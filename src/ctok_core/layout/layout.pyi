@@ -27,7 +27,7 @@ def restore(
     tokens: bytes,
     aligned: bool,
     sequence_count: int,
-    spellings: dict[int, str | None],
+    spellings: Callable[[int], str | None],
     template: bytes,
     excerpts: bytes,
     pad: dict[str, int],

@@ -11,6 +11,8 @@ from ctok_core.memory cimport reallocate
 
 import numpy
 
+from ctok_core.layout.spellings import Spellings, spellings_of
+
 
 cdef enum:
     ITEMS_WITH_GIL = 1 << 16
@@ -223,7 +225,9 @@ cdef class Layout:
         return range(row + 1, end)
 
     def __reduce__(self):
-        spellings = {id: self.spell(id) for id in numpy.unique(self.flat("input_ids")).tolist()}
+        spellings = self.spell
+        if not isinstance(spellings, Spellings):  # then it is the `token` of a Vocabulary
+            spellings = spellings_of(spellings.__self__, self.flat("input_ids").tobytes())
         excerpts = (<char*>self.excerpts)[:self.count * sizeof(Excerpt)]
         return restore, (
             bytes(memoryview(self.tokens)),
@@ -278,7 +282,7 @@ def restore(
     bytes tokens not None,
     bint aligned,
     size_t sequence_count,
-    dict spellings not None,
+    spellings not None,
     bytes template not None,
     bytes excerpts not None,
     Pad pad,
@@ -289,7 +293,7 @@ def restore(
     cdef size_t token_count = numbers // RECORD if aligned else numbers
     cdef Run run
     layout.tokens = Rows.of(tokens, numpy.array([0, numbers], INT64).tobytes())
-    layout.aligned, layout.sequence_count, layout.spell = aligned, sequence_count, spellings.get
+    layout.aligned, layout.sequence_count, layout.spell = aligned, sequence_count, spellings
     layout.pad = pad
     layout.set_template(template)
     layout.reserve(len(excerpts) // sizeof(Excerpt) + 1)
