@@ -22,6 +22,7 @@ from ctok_core.engine.cache import cache_budget, set_cache_budget
 
 if TYPE_CHECKING:
     from ctok import treebank
+    from ctok.accelerated import accelerate
     from ctok.corpus.cluster import BatchEncoder
     from ctok.corpus.packing import Packed, pack
     from ctok.corpus.reading import Corpus
@@ -48,6 +49,7 @@ __all__ = [
     "SmallVocabularyWarning",
     "Tokenizer",
     "Truncation",
+    "accelerate",
     "cache_budget",
     "count_words",
     "decoders",
@@ -69,6 +71,7 @@ __all__ = [
 
 # What encoding does not need is imported on first use, from these modules.
 _HOMES = {
+    "accelerate": "ctok.accelerated",
     "_c_api": "ctok_core.embedding",
     "encode_chars": "ctok.functions",
     "get_include": "ctok.embedding",
