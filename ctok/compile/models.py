@@ -1,6 +1,6 @@
 """Compiles each kind of model for the core."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ from ctok.spec import models as spec
 from ctok.spec.models import PieceKind
 from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, SPACE_MARK
 from ctok_core.models.bpe import BPE
+from ctok_core.models.junctions import Junctions
 from ctok_core.models.lookup import Lookup
 from ctok_core.models.merges import Merges
 from ctok_core.models.model import Model
-from ctok_core.models.pairs import Junctions, PairRanks, implied_merges
+from ctok_core.models.pairs import PairRanks, implied_merges
 from ctok_core.models.unigram import Unigram
 from ctok_core.models.wordpiece import WordPiece
 from ctok_core.trie import Trie
@@ -105,6 +106,13 @@ def _is_character(vocabulary: Vocabulary, token_id: int) -> bool:
     return len(vocabulary.token(token_id) or "") == 1
 
 
+def _seams(merges: Merges, spellings: Vocabulary, whole_tokens: Iterable[str] = ()) -> Junctions:
+    junctions = Junctions()
+    junctions.add_merges(merges, spellings)
+    junctions.add_tokens(Vocabulary(list(whole_tokens)))
+    return junctions
+
+
 def _bpe(model: spec.BPE, setting: Setting, ranked: bool = False) -> CompiledModel:
     tokens = model.vocabulary
     options = _options(tokens, model.unk_token, setting.special_ids, model.byte_fallback)
@@ -127,11 +135,12 @@ def _bpe(model: spec.BPE, setting: Setting, ranked: bool = False) -> CompiledMod
     junctions = separates = None
     stand_ins = [i for i in (options["unk_id"], *options["byte_ids"]) if i is not None]
     if reads_bytes:
-        junctions = Junctions(merges, spellings, missing_bytes=missing)
+        junctions = _seams(merges, spellings)
+        junctions.add_bytes(missing)
     elif plain and not _flags(tokens.size, merge_ids[:, :2])[stand_ins].any():
         has_all_bytes = _has_all_bytes(options)
         if has_all_bytes:
-            junctions = Junctions(merges, spellings)
+            junctions = _seams(merges, spellings)
         if not model.ignore_merges:
             keeps_unknown = has_all_bytes or model.unk_token is not None
             separates = Separates(tokens, (~results).tobytes(), keeps_unknown, has_all_bytes)
@@ -153,16 +162,24 @@ def _unigram(model: spec.Unigram, setting: Setting) -> CompiledModel:
     tokens, scores = model.vocabulary, np.asarray(model.scores)
     options = _options(tokens, None, setting.special_ids, model.byte_fallback)
     options["unk_id"] = model.unk_id
+    # Is a character that is a token one in every call, and never fused with unknown ones?
+    plain = not any(
+        _is_character(tokens, i) for i in (*setting.special_ids, model.unk_id) if i is not None
+    )
+    junctions = None
+    if plain and setting.has_words:
+        junctions = Junctions()
+        junctions.add_tokens(tokens)
+        junctions.require_known(tokens)
     core = Unigram(
         tokens,
         scores=scores.tobytes(),
         unknown_score=scores.min(initial=np.inf) - UNKNOWN_PENALTY,
         carries_score=not setting.has_words,
+        junctions=junctions,
         **options,
     )
-    # An unknown token that is one character would fuse with its neighbours across a cut.
-    odd = any(_is_character(tokens, i) for i in (*setting.special_ids, model.unk_id or 0))
-    return CompiledModel(core, None if odd else Separates(tokens, b"", True, False))
+    return CompiledModel(core, Separates(tokens, b"", True, False) if plain else None)
 
 
 def _sentencepiece(model: spec.SentencePiece, setting: Setting) -> CompiledModel:
@@ -230,7 +247,7 @@ def _sentencepiece_bpe(
     return BPE(
         symbols,
         ranks=PairRanks(merges, ranks.tobytes()),
-        junctions=Junctions(merges, symbols, user_defined) if separable else None,
+        junctions=_seams(merges, symbols, user_defined) if separable else None,
         as_sentencepiece=True,
         whole_symbols=whole_symbols if user_defined else None,
         real_ids=tokens.size,

@@ -16,8 +16,6 @@ cdef struct Walk:
     # A position in a trie.
     uint64_t parent  # the top half of the next edge
     uint64_t hash  # of the characters so far
-    uint32_t children
-    int32_t token
 
 
 cdef struct Match:
@@ -34,6 +32,10 @@ cdef inline uint32_t child_bit(uint32_t character) noexcept nogil:
     return 1U << (character * 0x2C9277B5U >> 27)
 
 
+cdef inline uint64_t child_hash(const Walk* walk, uint32_t character) noexcept nogil:
+    return (walk.hash + character) * 0x9E3779B97F4A7C15ULL
+
+
 @cython.final
 cdef class Trie:
     cdef Node* nodes
@@ -41,30 +43,26 @@ cdef class Trie:
     cdef int shift
     cdef uint32_t node_count
     cdef Walk root
+    cdef uint32_t root_children
     cdef readonly uint32_t longest_key  # in bytes
 
     cdef int make_room(self, size_t node_count) except -1
     cdef bint add(self, const uint8_t* key, uint32_t size, int32_t token) noexcept
 
+    cdef inline uint32_t home_of(self, const Walk* walk, uint32_t character) noexcept nogil:
+        """Return the slot where the search for a child begins."""
+        return child_hash(walk, character) >> self.shift
+
     cdef inline Node* slot_of(self, Walk* walk, uint32_t character) noexcept nogil:
-        """Return the child's node, or the empty slot where it belongs, and update the hash."""
+        """Return the child's node, or the empty slot where it belongs, and move the walk there."""
         cdef uint64_t edge = walk.parent | character
-        walk.hash = (walk.hash + character + 1) * 0x9E3779B97F4A7C15ULL
-        cdef uint32_t slot = walk.hash >> self.shift
+        cdef uint32_t slot = self.home_of(walk, character)
+        walk.hash = child_hash(walk, character)
         walk.hash ^= walk.hash >> 29
         while self.nodes[slot].edge != edge and self.nodes[slot].edge:
             slot = (slot + 1) & self.slot_mask
         walk.parent = <uint64_t>(slot + 2) << 32
         return self.nodes + slot
-
-    cdef inline bint step(self, Walk* walk, uint32_t character) noexcept nogil:
-        """Follow a character, given as char_bytes(). Return whether any key goes on so."""
-        if not walk.children & child_bit(character):
-            return False
-        cdef const Node* node = self.slot_of(walk, character)
-        walk.children = node.children
-        walk.token = node.token
-        return node.edge != 0
 
     cdef inline Match longest(
         self, const uint8_t* text, uint32_t size, const uint8_t* forbidden
@@ -72,12 +70,18 @@ cdef class Trie:
         """Find the longest key that starts the padded text, skipping tokens in `forbidden`."""
         cdef Walk walk = self.root
         cdef Match found = Match(NO_TOKEN, 0)
-        cdef uint32_t at = 0, width
+        cdef uint32_t at = 0, children = self.root_children, width, character
+        cdef const Node* node
         while at < size:
             width = char_size(text[at])
-            if not self.step(&walk, char_bytes(text + at, width)):
+            character = char_bytes(text + at, width)
+            if not children & child_bit(character):
+                break
+            node = self.slot_of(&walk, character)
+            if not node.edge:
                 break
             at += width
-            if walk.token != NO_TOKEN and not (forbidden and forbidden[walk.token]):
-                found = Match(walk.token, at)
+            children = node.children
+            if node.token != NO_TOKEN and not (forbidden and forbidden[node.token]):
+                found = Match(node.token, at)
         return found

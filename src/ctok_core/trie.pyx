@@ -65,13 +65,13 @@ cdef class Trie:
         self.slot_mask = (1U << bits) - 1
         self.shift = 64 - bits
         self.node_count = 0
-        self.root = Walk(1ULL << 32, seed, 0, NO_TOKEN)
+        self.root, self.root_children = Walk(1ULL << 32, seed), 0
         return 0
 
     cdef bint add(self, const uint8_t* key, uint32_t size, int32_t token) noexcept:
         """Add a key, or return False if the table is too full."""
         cdef Walk walk = self.root
-        cdef uint32_t* children = &self.root.children
+        cdef uint32_t* children = &self.root_children
         cdef Node* node = NULL
         cdef uint32_t at = 0, width, character
         cdef uint64_t edge

@@ -28,6 +28,11 @@ cdef struct Fragment:
     bint cached
 
 
+cdef struct Stretch:
+    size_t start
+    size_t end
+
+
 cdef struct Progress:
     # How far the results of a list of chunks have been written.
     size_t* ends  # in the output, by chunk
@@ -42,6 +47,9 @@ cdef class Pipeline:
     cdef bint has_words, starts_matter, carries_score
 
     cdef int resolve(self, Workspace space, const Misses* misses, bint aligned) except -1 nogil
+    cdef int redo_if_delicate(
+        self, Workspace space, const Query* chunk, Stretch* result
+    ) except -1 nogil
     cdef int encode_after(
         self, Workspace space, const Query* chunk, double* score, Output* output
     ) except -1 nogil

@@ -12,7 +12,7 @@ from ctok_core.engine.workspace cimport RECORD, Record, room_for
 from ctok_core.memory cimport Arena, arena_reset, arena_take
 from ctok_core.models.model cimport Token, Word
 from ctok_core.models.unigram cimport Unigram
-from ctok_core.pieces cimport TEXT, Span, account
+from ctok_core.pieces cimport MAX_PIECE_SIZE, TEXT, Span, account
 from ctok_core.stages.chain cimport add_spans
 from ctok_core.utf8 cimport char_size
 from ctok_core.vocabulary cimport NO_TOKEN
@@ -81,9 +81,6 @@ cdef class Pipeline:
         cdef size_t i, start = 0, count = misses.count
         cdef Pieces pieces = Pieces(<Piece*>arena_take(&context.arena, count * sizeof(Piece)), 0, count)
         cdef Progress progress = Progress(<size_t*>arena_take(&context.arena, count * 8), 0, 0)
-        cdef const Query* chunk
-        cdef const uint32_t* ids
-        cdef uint32_t[4] delicate = [NO_ID, 0, 0, 0]
         for i in range(count):
             progress.ends[i] = 0
             if misses.items[i].cached or not self.carries_score:
@@ -93,13 +90,35 @@ cdef class Pipeline:
         space.fresh.count = 0
         room_for(&space.fresh, 0)
         self.encode_pieces(space, &pieces, &progress, aligned)
+        cdef Stretch* results = <Stretch*>arena_take(&context.arena, count * sizeof(Stretch))
         for i in range(count):
-            chunk, ids = misses.items[i], space.fresh.items + start
-            progress.ends[i] = max(progress.ends[i], start)
-            chunk.value[0] = value_of(ids, progress.ends[i] - start)
-            if self.carries_score and (not chunk.cached or has_no_id(ids, progress.ends[i] - start)):
-                chunk.value[0] = value_of(delicate, 1)
-            start = progress.ends[i]
+            results[i] = Stretch(start, max(progress.ends[i], start))
+            start = results[i].end
+        if self.carries_score or (self.model.has_delicate_fragments and not aligned):
+            for i in range(count):
+                self.redo_if_delicate(space, misses.items[i], results + i)
+        for i in range(count):
+            misses.items[i].value[0] = value_of(
+                space.fresh.items + results[i].start, results[i].end - results[i].start
+            )
+        return 0
+
+    cdef int redo_if_delicate(self, Workspace space, const Query* chunk, Stretch* result) except -1 nogil:
+        """Encode the chunk's words whole, or leave that to the driver if it has the score."""
+        cdef Output* fresh = &space.fresh
+        cdef bint delicate = self.carries_score and not chunk.cached
+        cdef double score = 0
+        cdef size_t i
+        for i in range(result.start, result.end):
+            delicate |= fresh.items[i] == NO_ID
+        if delicate:
+            result.start = fresh.count
+            if self.carries_score:
+                room_for(fresh, 1)[0] = NO_ID
+                fresh.count += 1
+            else:
+                self.encode_after(space, chunk, &score, fresh)
+            result.end = fresh.count
         return 0
 
     cdef int encode_pieces(
@@ -112,6 +131,10 @@ cdef class Pipeline:
         cdef size_t i, k, count = 0, parts
         cdef int32_t token
         cdef bint shortcuts = self.model.has_shortcuts, alone
+        cdef bint costly = self.model.has_delicate_fragments
+        cdef size_t longest_uncut = SHORT_KEY
+        if costly:  # even short fragments are worth finding in the cache, but offsets are not there
+            longest_uncut = MAX_PIECE_SIZE if aligned else 0
         if shortcuts:
             for i in range(pieces.count):
                 longest = max(longest, pieces.items[i].size)
@@ -121,11 +144,12 @@ cdef class Pipeline:
             token, whole_end, ends, parts = piece.token, piece.size, &whole_end, 1
             if shortcuts and token == NO_TOKEN:
                 token = self.model.whole_word(piece.text, piece.size, &space.context)
-                if token == NO_TOKEN and piece.size > SHORT_KEY:
+                if token == NO_TOKEN and piece.size > longest_uncut:
                     ends = fragment_ends
                     parts = self.model.fragment(piece.text, piece.size, ends)
             alone = (
                 (parts == 1)
+                & (not costly)
                 & (i == 0 or (piece - 1).chunk != piece.chunk)
                 & (i + 1 == pieces.count or (piece + 1).chunk != piece.chunk)
             )
@@ -233,7 +257,7 @@ cdef class Pipeline:
     cdef int encode_after(
         self, Workspace space, const Query* chunk, double* score, Output* output
     ) except -1 nogil:
-        """Encode one chunk of a model that carries its score, from that score and past the cache."""
+        """Encode one chunk with a Unigram model, from a running score and past the cache."""
         cdef Context* context = &space.context
         cdef Piece whole
         cdef Pieces pieces = Pieces(&whole, 1, 1)
@@ -249,7 +273,7 @@ cdef class Pipeline:
         for i in range(pieces.count):
             piece = pieces.items + i
             word = known_word(piece, piece.token, &token)
-            if not piece.continues or piece.token != NO_TOKEN:
+            if self.has_words or not piece.continues or piece.token != NO_TOKEN:
                 score[0] = 0
             if piece.token == NO_TOKEN:
                 (<Unigram>self.model).encode_after(&word, score, context)
@@ -260,11 +284,3 @@ cdef class Pipeline:
                 output.count += word.count
         swap_arenas(space)
         return 0
-
-
-cdef inline bint has_no_id(const uint32_t* ids, size_t count) noexcept nogil:
-    cdef size_t i
-    for i in range(count):
-        if ids[i] == NO_ID:
-            return True
-    return False

@@ -1,8 +1,9 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from ctok_core.models.junctions cimport Junctions
 from ctok_core.models.model cimport Model, Token, Word
-from ctok_core.models.pairs cimport Junctions, PairRanks
+from ctok_core.models.pairs cimport PairRanks
 from ctok_core.pieces cimport Context
 from ctok_core.trie cimport Trie
 

@@ -1,7 +1,8 @@
 from typing import Self, Unpack, final
 
+from ctok_core.models.junctions import Junctions
 from ctok_core.models.model import Model, ModelOptions
-from ctok_core.models.pairs import Junctions, PairRanks
+from ctok_core.models.pairs import PairRanks
 from ctok_core.trie import Trie
 from ctok_core.vocabulary import Vocabulary
 

@@ -1,8 +1,9 @@
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
+from ctok_core.models.edges cimport Edges
 from ctok_core.models.model cimport Word
-from ctok_core.models.unigram cimport Cell, Edges, Unigram
+from ctok_core.models.unigram cimport Cell, Unigram
 from ctok_core.pieces cimport Context, Piece, Pieces
 
 

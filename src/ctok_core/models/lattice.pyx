@@ -8,8 +8,9 @@ from libc.math cimport INFINITY, exp, log
 
 from ctok_core.chance cimport draw
 from ctok_core.memory cimport arena_take
+from ctok_core.models.edges cimport Edge
 from ctok_core.models.model cimport UNKNOWN, Token
-from ctok_core.models.unigram cimport Edge
+from ctok_core.models.unigram cimport clear_cells
 from ctok_core.pieces cimport account
 from ctok_core.vocabulary cimport NO_TOKEN
 
@@ -20,7 +21,8 @@ cdef int build(Lattice* lattice, Unigram model, const Word* word, Context* conte
     cdef size_t i, kept = 0
     lattice.cells = <Cell*>arena_take(&context.arena, (word.size + <size_t>1) * sizeof(Cell))
     lattice.edges = Edges(NULL, 0, 0)
-    model.fill_lattice(word, lattice.cells, 0, context, &lattice.edges)
+    clear_cells(lattice.cells, word.size, 0)
+    model.fill_lattice(word.text, word.size, lattice.cells, context, &lattice.edges)
     if model.unk_id == NO_TOKEN:
         for i in range(lattice.edges.count):
             edge = lattice.edges.items[kept] = lattice.edges.items[i]

@@ -31,6 +31,7 @@ cdef class Model:
     cdef bytes special_flags
     cdef const uint8_t* special_ids  # a flag for each id; NULL if the model has no special token
     cdef bint has_shortcuts  # whether whole_word() or fragment() does anything
+    cdef bint has_delicate_fragments  # a word with a delicate one must be encoded whole
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil
     cdef int32_t whole_word(self, const uint8_t* text, uint32_t size, Context* context) noexcept nogil

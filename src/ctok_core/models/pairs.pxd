@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from ctok_core.vocabulary cimport ID_BITS, ID_MASK
 
@@ -10,7 +10,6 @@ cdef enum:
     NO_SYMBOL = ID_MASK  # neither an id nor UNKNOWN
     TIED = NO_SYMBOL  # the result of a rank that several tokens share
     BUCKET = 4
-    JUNCTION_BITS = 20
 
 
 cdef inline uint64_t pair_key(uint64_t left, uint64_t right) noexcept nogil:
@@ -48,16 +47,3 @@ cdef class PairRanks:
         """Return when this pair merges, or NO_RANK."""
         cdef uint64_t key = pair_key(left, right)
         return rank_in(bucket_of(&self.table, key), key)
-
-
-cdef inline uint32_t junction_bit(uint64_t left, uint64_t right) noexcept nogil:
-    return (left << 32 | right) * 0x9E3779B97F4A7C15ULL >> 64 - JUNCTION_BITS
-
-
-@cython.final
-cdef class Junctions:
-    cdef uint8_t* bits
-
-    cdef void add(self, uint32_t left, uint32_t right) noexcept
-    cdef void add_partial(self, uint32_t last_byte, uint32_t start, uint32_t known_bytes) noexcept
-    cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil

@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from typing import final
 
 from ctok_core.models.merges import Merges
@@ -9,13 +8,3 @@ def implied_merges(vocabulary: Vocabulary, skip: bytes | None = None) -> Merges:
 @final
 class PairRanks:
     def __new__(cls, merges: Merges, token_ranks: bytes | None = None) -> PairRanks: ...
-
-@final
-class Junctions:
-    def __new__(
-        cls,
-        merges: Merges,
-        spellings: Vocabulary,
-        whole_tokens: Iterable[str] = (),
-        missing_bytes: Iterable[int] = (),
-    ) -> Junctions: ...

@@ -1,9 +1,13 @@
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from ctok_core.models.edges cimport Edges
 from ctok_core.models.model cimport Model, Word
+from ctok_core.models.junctions cimport Junctions
 from ctok_core.pieces cimport Context
 from ctok_core.trie cimport Trie
+from ctok_core.vocabulary cimport NO_TOKEN
 
 
 cdef struct Cell:
@@ -14,18 +18,11 @@ cdef struct Cell:
     int32_t token
 
 
-cdef struct Edge:
-    # A piece that matches somewhere in a word, or an unknown character.
-    uint32_t start
-    uint32_t end
-    uint32_t token
-
-
-cdef struct Edges:
-    # In the order of their starts.
-    Edge* items
-    size_t count
-    size_t capacity
+cdef inline void clear_cells(Cell* cells, uint32_t size, double start_score) noexcept nogil:
+    cdef uint32_t at
+    for at in range(size + 1):
+        cells[at] = Cell(-INFINITY, -INFINITY, 0, NO_TOKEN)
+    cells[0].score = start_score
 
 
 @cython.final
@@ -37,12 +34,19 @@ cdef class Unigram(Model):
     cdef bint as_sentencepiece
     cdef readonly bint carries_score
 
+    cdef Junctions junctions
+    cdef double longest_separable  # in bytes
+    cdef bint may_rebase_early  # within words that share a lattice
+
     cdef int fill_lattice(
-        self, const Word* word, Cell* cells, double start_score, Context* context, Edges* edges
+        self, const uint8_t* text, uint32_t size, Cell* cells, Context* context, Edges* edges
     ) except -1 nogil
-    cdef int best_path(self, Word* word, double* score, bint judge, Context* context) except -1 nogil
-    cdef bint is_delicate(self, const Word* word, const Cell* cells) noexcept nogil
+    cdef int encode_together(self, Word* words, size_t count, Context* context) except -1 nogil
     cdef int encode_after(self, Word* word, double* score, Context* context) except -1 nogil
+    cdef int read_best_path(
+        self, Word* word, const Cell* cells, uint32_t start, Context* context
+    ) except -1 nogil
+    cdef bint is_close_call(self, const Word* word, const Cell* cells) noexcept nogil
 
     cdef inline bint can_trust_at(self, double score) noexcept nogil:
         """Say whether a word that is not delicate keeps its tokens after this running score."""

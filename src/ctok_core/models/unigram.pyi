@@ -1,5 +1,6 @@
 from typing import Self, Unpack, final
 
+from ctok_core.models.junctions import Junctions
 from ctok_core.models.model import Model, ModelOptions
 from ctok_core.vocabulary import Vocabulary
 
@@ -14,6 +15,7 @@ class Unigram(Model):
         skip: bytes | None = None,
         as_sentencepiece: bool = False,
         carries_score: bool = False,
+        junctions: Junctions | None = None,
         **options: Unpack[ModelOptions],
     ) -> Self: ...
     @property

@@ -9,20 +9,19 @@ and the driver encodes it afresh from the running score instead of trusting the 
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.string cimport memcpy
 
-from ctok_core.memory cimport Arena, arena_grow, arena_take
+from ctok_core.memory cimport arena_take
+from ctok_core.models.edges cimport GAP, Edge, EdgeSearch, add_more_edges
 from ctok_core.models.model cimport UNKNOWN, Token
 from ctok_core.pieces cimport account
-from ctok_core.trie cimport Walk, char_bytes
-from ctok_core.utf8 cimport char_size
-from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
+from ctok_core.vocabulary cimport Vocabulary
 
 
 cdef enum:
     REBASE_AT = 100_000
     WIDEST_TRUSTED_SUM = 250  # keeps a trusted word clear of REBASE_AT
-    SMALL_WORD = 255
+    TOGETHER = 512  # bytes of short words that share a lattice
 
 
 cdef inline void relax(Cell* cell, double score, uint32_t start, int32_t token) noexcept nogil:
@@ -33,20 +32,12 @@ cdef inline void relax(Cell* cell, double score, uint32_t start, int32_t token) 
     cell.token ^= (cell.token ^ token) & -<int32_t>better
 
 
-cdef int add_edge(Edges* edges, Edge edge, Arena* arena) except -1 nogil:
-    if edges.count == edges.capacity:
-        edges.capacity = 2 * edges.capacity + 64
-        edges.items = <Edge*>arena_grow(
-            arena, edges.items, edges.count * sizeof(Edge), edges.capacity * sizeof(Edge)
-        )
-    edges.items[edges.count] = edge
-    edges.count += 1
-    return 0
-
-
 @cython.final
 cdef class Unigram(Model):
-    """`scores` has a float64 for each id, and the ids flagged in `skip` never match."""
+    """`scores` has a float64 for each id, and the ids flagged in `skip` never match.
+
+    With `junctions`, words are cut into fragments. A delicate one spoils its whole word.
+    """
 
     def __cinit__(
         self,
@@ -57,6 +48,7 @@ cdef class Unigram(Model):
         bytes skip=None,
         bint as_sentencepiece=False,
         bint carries_score=False,
+        Junctions junctions=None,
         **options,
     ):
         if len(scores) != vocabulary.size * sizeof(double):
@@ -67,90 +59,129 @@ cdef class Unigram(Model):
         self.unknown_score = unknown_score
         self.as_sentencepiece = as_sentencepiece
         self.carries_score = carries_score
+        self.junctions = junctions
+        self.has_shortcuts = self.has_delicate_fragments = junctions is not None
+        cdef double widest = abs(unknown_score)
+        cdef uint32_t token
+        for token in range(vocabulary.size):
+            widest = max(widest, abs(self.scores[token]))
+        self.longest_separable = 1e8 / (widest + 1)
+        self.may_rebase_early = as_sentencepiece and widest * TOGETHER >= REBASE_AT
+
+    cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil:
+        if size > self.longest_separable:
+            return Model.fragment(self, text, size, ends)
+        return self.junctions.fragment(text, size, ends)
+
+    cdef int fill_lattice(
+        self, const uint8_t* text, uint32_t size, Cell* cells, Context* context, Edges* edges
+    ) except -1 nogil:
+        """Find the best path to each byte, in cleared cells. Keep the edges unless it is NULL."""
+        cdef Edges passing = Edges(NULL, 0, 0)
+        cdef EdgeSearch search = EdgeSearch(
+            text, size, 0, self.forbidden_ids(context), self.scores, &context.arena, passing
+        )
+        cdef const double* scores = self.scores
+        cdef const double* edge_score
+        cdef bint narrow = self.as_sentencepiece
+        cdef double before, score
+        cdef size_t first
+        cdef uint32_t at
+        cdef Edge edge
+        edges = edges if edges else &passing
+        while search.at < size:
+            passing.count = 0
+            first = edges.count
+            add_more_edges(self.pieces, &search, edges)
+            for edge in edges.items[first:edges.count]:
+                before = cells[edge.start].score
+                edge_score = &self.unknown_score if edge.token == UNKNOWN else scores + edge.token
+                if narrow:
+                    if abs(before) > REBASE_AT:
+                        for at in range(edge.start, min(edge.start + self.pieces.longest_key + 4, size) + 1):
+                            cells[at].score = <float>(cells[at].score - before)
+                        before = 0
+                    score = <float>(before + edge_score[0])
+                else:
+                    score = before + edge_score[0]
+                relax(cells + edge.end, score, edge.start, edge.token)
+            account(context, 4 * (edges.count - first))
+        return 0
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil:
+        cdef size_t first = 0, end, size, room = 0 if self.may_rebase_early else TOGETHER
         cdef double score
+        while first < count:
+            end, size = first, 0
+            while end < count and size + words[end].size < room:
+                size += words[end].size + 1
+                end += 1
+            if end > first:
+                self.encode_together(words + first, end - first, context)
+            else:
+                score, end = 0, first + 1
+                self.encode_after(words + first, &score, context)
+                words[first].delicate |= self.carries_score
+            first = end
+        return 0
+
+    cdef int encode_together(self, Word* words, size_t count, Context* context) except -1 nogil:
+        """Lay short words end to end, so that the loops over their lattice are long."""
+        cdef uint8_t[TOGETHER + 32] text
+        cdef Cell[TOGETHER] cells
+        cdef uint32_t size = 0
         cdef size_t i
         for i in range(count):
-            score = 0
-            self.best_path(words + i, &score, self.carries_score, context)
+            memcpy(text + size, words[i].text, words[i].size)
+            size += words[i].size + 1
+            text[size - 1] = GAP
+        clear_cells(cells, size - 1, 0)
+        size = 0
+        for i in range(count):
+            cells[size].score = 0
+            size += words[i].size + 1
+        self.fill_lattice(text, size - 1, cells, context, NULL)
+        size = 0
+        for i in range(count):
+            self.read_best_path(words + i, cells, size, context)
+            size += words[i].size + 1
         return 0
 
     cdef int encode_after(self, Word* word, double* score, Context* context) except -1 nogil:
         """Encode a word that follows text with this score, and update the score."""
-        return self.best_path(word, score, False, context)
+        cdef Cell* cells = <Cell*>arena_take(&context.arena, (word.size + <size_t>1) * sizeof(Cell))
+        clear_cells(cells, word.size, score[0])
+        self.fill_lattice(word.text, word.size, cells, context, NULL)
+        score[0] = cells[word.size].score
+        return self.read_best_path(word, cells, 0, context)
 
-    cdef int fill_lattice(
-        self, const Word* word, Cell* cells, double start_score, Context* context, Edges* edges
+    cdef int read_best_path(
+        self, Word* word, const Cell* cells, uint32_t start, Context* context
     ) except -1 nogil:
-        """Find the best path to each byte. List every edge too, unless `edges` is NULL."""
-        cdef const uint8_t* text = word.text
-        cdef const uint8_t* forbidden = self.forbidden_ids(context)
-        cdef uint32_t size = word.size, start = 0, end, first_end, width
-        cdef bint narrow = self.as_sentencepiece, crossed
-        cdef double before, score
-        cdef Walk walk
-        for end in range(size + 1):
-            cells[end] = Cell(-INFINITY, -INFINITY, 0, NO_TOKEN)
-        cells[0].score = start_score
-        while start < size:
-            before = cells[start].score
-            if narrow and abs(before) > REBASE_AT:
-                for end in range(start, min(start + self.pieces.longest_key + 4, size) + 1):
-                    cells[end].score = <float>(cells[end].score - before)
-                before = 0
-            walk = self.pieces.root
-            end, first_end, crossed = start, start + char_size(text[start]), False
-            while end < size:
-                width = char_size(text[end])
-                if not self.pieces.step(&walk, char_bytes(text + end, width)):
-                    break
-                end += width
-                if walk.token != NO_TOKEN and not (forbidden and forbidden[walk.token]):
-                    score = before + self.scores[walk.token]
-                    relax(cells + end, <float>score if narrow else score, start, walk.token)
-                    crossed |= end == first_end
-                    if edges:
-                        add_edge(edges, Edge(start, end, walk.token), &context.arena)
-            if not crossed:
-                score = before + self.unknown_score
-                relax(cells + first_end, <float>score if narrow else score, start, UNKNOWN)
-                if edges:
-                    add_edge(edges, Edge(start, first_end, UNKNOWN), &context.arena)
-            account(context, 4 * (end - start) + 1)
-            start = first_end
-        return 0
-
-    cdef int best_path(self, Word* word, double* score, bint judge, Context* context) except -1 nogil:
-        cdef Cell[SMALL_WORD + 1] small
-        cdef Cell* cells = small
-        cdef uint32_t end = word.size, first = word.size, token
-        cdef bint has_unknown = False
-        if word.size > SMALL_WORD:
-            cells = <Cell*>arena_take(&context.arena, (word.size + <size_t>1) * sizeof(Cell))
+        """Take the tokens of the word at `start`, and judge whether it is delicate."""
         cdef Token* tokens = <Token*>arena_take(&context.arena, word.size * sizeof(Token))
-        self.fill_lattice(word, cells, score[0], context, NULL)
-        score[0] = cells[end].score
-        while end:
+        cdef uint32_t end = start + word.size, first = word.size, token
+        cdef bint has_unknown = False
+        while end > start:
             first -= 1
             token = cells[end].token
             if token == UNKNOWN or token == <uint32_t>self.unk_id:
                 token, has_unknown = UNKNOWN, True
-            tokens[first] = Token(token, cells[end].start, end)
+            tokens[first] = Token(token, cells[end].start - start, end - start)
             end = cells[end].start
         word.tokens, word.count = tokens + first, word.size - first
-        word.delicate = judge and self.is_delicate(word, cells)
+        word.delicate = self.is_close_call(word, cells + start)
         if has_unknown:
             self.settle_unknowns(word, not self.as_sentencepiece, context)
             # The driver cannot work out the score of fused or spelled-out text from its ids.
-            word.delicate |= judge and (
+            word.delicate |= self.carries_score and (
                 word.count != word.size - first
                 or not self.as_sentencepiece
                 or self.byte_ids[0] != NO_TOKEN
             )
         return 0
 
-    cdef bint is_delicate(self, const Word* word, const Cell* cells) noexcept nogil:
+    cdef bint is_close_call(self, const Word* word, const Cell* cells) noexcept nogil:
         # Each addition on either of two paths may be off by half a step between floats.
         cdef double margin = word.size * (2.0**-7 if self.as_sentencepiece else 2.0**-25) * 1.01
         cdef const Cell* cell
@@ -159,7 +190,7 @@ cdef class Unigram(Model):
             cell = cells + word.tokens[i].end
             if cell.score - cell.runner_up <= margin:
                 return True
-        for i in range(word.size + 1):
+        for i in range(word.size + 1 if self.carries_score else 0):
             if WIDEST_TRUSTED_SUM < abs(cells[i].score) < INFINITY:
                 return True
         return False

@@ -1,0 +1,134 @@
+"""Where a word falls apart because no token can span the place."""
+
+cimport cython
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport free
+
+from ctok_core.memory cimport allocate
+from ctok_core.models.merges cimport Merge, Merges
+from ctok_core.primitives cimport load32
+from ctok_core.trie cimport char_bytes
+from ctok_core.utf8 cimport char_size, is_continuation, read_char
+from ctok_core.vocabulary cimport Vocabulary
+
+
+cdef enum:
+    HASH_BITS = 20
+    PARTIAL = 0xFF00  # no character's bytes look like this
+
+
+cdef inline uint32_t pair_bit(uint64_t left, uint64_t right) noexcept nogil:
+    return (left << 32 | right) * 0x9E3779B97F4A7C15ULL >> 64 - HASH_BITS
+
+
+cdef inline bint has_bit(const uint8_t* bits, uint32_t bit) noexcept nogil:
+    return (<const uint32_t*>bits)[bit // 32] >> bit % 32 & 1
+
+
+@cython.final
+cdef class Junctions:
+    """The pairs of neighbouring characters that a token may join, and by chance a few more.
+
+    Fill it in before handing it to a model.
+    """
+
+    def __cinit__(self):
+        self.bits = <uint8_t*>allocate(1 << HASH_BITS - 3, 1)
+
+    def __dealloc__(self):
+        free(self.bits)
+        free(self.known)
+
+    def add_merges(self, Merges merges not None, Vocabulary spellings not None):
+        """Add the seam of each merge, since the first merge across a place has its seam there."""
+        cdef Merge merge
+        for merge in merges.items[:merges.count]:
+            if spellings.has(merge.left) and spellings.has(merge.right):
+                self.add_between(
+                    spellings.text_of(merge.left),
+                    spellings.size_of(merge.left),
+                    spellings.text_of(merge.right),
+                    spellings.size_of(merge.right),
+                )
+
+    def add_tokens(self, Vocabulary tokens not None):
+        """Add every place inside these tokens."""
+        cdef const uint8_t* text
+        cdef uint32_t token, at, left, width
+        for token in range(tokens.size):
+            text, at, left = tokens.text_of(token), 0, 0
+            while at < tokens.size_of(token):
+                width = char_size(text[at])
+                if at:
+                    self.add(left, char_bytes(text + at, width))
+                left = char_bytes(text + at, width)
+                at += width
+
+    def add_bytes(self, missing):
+        """Add both sides of bytes that have no token: they vanish, and their neighbours meet."""
+        cdef uint32_t byte, other
+        for byte in missing:
+            for other in range(256):
+                self.add_partial(other, byte, 1)
+                self.add_partial(byte, other, 1)
+
+    def require_known(self, Vocabulary tokens not None):
+        """Cut only before characters that are tokens, so that unknown ones can fuse."""
+        cdef uint32_t token, code = 0
+        if not self.known:
+            self.known = <uint8_t*>allocate(0x110000 // 8, 1)
+        for token in range(tokens.size):
+            if read_char(tokens.text_of(token), &code) == tokens.size_of(token) and code < 0x110000:
+                self.known[code // 8] |= 1 << code % 8
+
+    cdef void add(self, uint32_t left, uint32_t right) noexcept:
+        cdef uint32_t bit = pair_bit(left, right)
+        self.bits[bit // 8] |= 1 << bit % 8
+
+    cdef void add_partial(self, uint32_t last_byte, uint32_t start, uint32_t known_bytes) noexcept:
+        """Add a place where a side is part of a character, by one byte before and two after."""
+        cdef uint32_t second
+        self.has_partial = True
+        if start & 0xFF < 0xC0:
+            self.add(PARTIAL | last_byte, start & 0xFF)
+        elif known_bytes > 1:
+            self.add(PARTIAL | last_byte, start & 0xFFFF)
+        else:
+            for second in range(0x80, 0xC0):
+                self.add(PARTIAL | last_byte, start & 0xFF | second << 8)
+
+    cdef void add_between(
+        self, const uint8_t* left, uint32_t left_size, const uint8_t* right, uint32_t right_size
+    ) noexcept:
+        cdef uint32_t left_width = 1, right_width = char_size(right[0])
+        if not left_size or not right_size or is_continuation(right[0]):
+            return
+        while left_width < min(left_size, 4) and is_continuation(left[left_size - left_width]):
+            left_width += 1
+        left += left_size - left_width
+        if is_continuation(left[0]) or right_width > right_size:
+            self.add_partial(left[left_width - 1], load32(right), min(right_size, right_width))
+        else:
+            self.add(char_bytes(left, left_width), char_bytes(right, right_width))
+
+    cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil:
+        """Write where each fragment ends, and return how many there are."""
+        cdef const uint8_t* bits = self.bits
+        cdef const uint8_t* known = self.known
+        cdef uint32_t at = char_size(text[0]), left = char_bytes(text, at), right, width, code = 0
+        cdef bint has_partial = self.has_partial, joined
+        cdef size_t count = 0
+        while at < size:
+            width = read_char(text + at, &code)
+            right = char_bytes(text + at, width)
+            joined = has_bit(bits, pair_bit(left, right))
+            if has_partial:
+                joined |= has_bit(bits, pair_bit(PARTIAL | text[at - 1], right & 0xFFFF))
+            if known:
+                joined |= not has_bit(known, code)
+            ends[count] = at
+            count += not joined
+            left = right
+            at += width
+        ends[count] = size
+        return count + 1
