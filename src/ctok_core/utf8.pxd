@@ -8,8 +8,8 @@ cdef inline bint is_continuation(uint8_t byte) noexcept nogil:
 
 
 cdef inline uint32_t char_size(uint8_t lead) noexcept nogil:
-    # One hexadecimal digit for each value of the lead's top four bits.
-    return (0x4322111111111111ULL >> (lead >> 4 << 2)) & 15
+    cdef const uint8_t* by_top_bits = b"\1\1\1\1\1\1\1\1\1\1\1\1\2\2\3\4"
+    return by_top_bits[lead >> 4]
 
 
 cdef inline uint32_t read_char(const uint8_t* text, uint32_t* code) noexcept nogil:
@@ -22,7 +22,7 @@ cdef inline uint32_t read_char(const uint8_t* text, uint32_t* code) noexcept nog
         code[0] = (lead & 0x1F) << 6 | text[1] & 0x3F
         return 2
     if lead < 0xF0:
-        code[0] = (lead & 0x0F) << 12 | (text[1] & 0x3F) << 6 | text[2] & 0x3F
+        code[0] = (((lead << 6) + text[1] << 6) + text[2] - 0xE2080) & 0xFFFF
         return 3
     code[0] = (lead & 7) << 18 | (text[1] & 0x3F) << 12 | (text[2] & 0x3F) << 6 | text[3] & 0x3F
     return 4

@@ -36,10 +36,11 @@ def _worthwhile(rules: Rules) -> Rules:
     labels[ord(" ")] = 2
     rules, kinds = rules.refined(labels)
     is_blank, is_space = kinds > 0, kinds == 2
+    needs_solid = (rules.followed != rules.always).any()
     return rules._replace(
         always=rules.always & ~is_space[:, None] & ~np.outer(is_blank, is_blank),
         followed=rules.followed & ~np.outer(is_space, ~is_space),
-        solid=rules.solid & ~is_blank,
+        solid=~is_blank & (rules.solid | ~needs_solid),
         fresh=np.zeros_like(rules.fresh),
     )
 

@@ -11,7 +11,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from ctok_core.memory cimport arena_take
-from ctok_core.primitives cimport Kernels, list_kernels, load32, load64
+from ctok_core.primitives cimport Kernels, list_kernels, load64
 from ctok_core.text cimport UTF8, unit_at
 from ctok_core.utf8 cimport read_char
 
@@ -89,8 +89,11 @@ cdef class Cutter:
             raise ValueError(f"a table of pairs has {sizeof(PairTable)} bytes")
         memcpy(&self.pairs, <const char*>pairs, sizeof(PairTable))
         self.classes = classes
+        for code in range(0x10000):
+            if classes.basic[code] > 15:
+                raise ValueError("the scanner has only 16 classes")
         for code in range(128):
-            self.ascii_classes[code] = classes.get(code) & 15
+            self.ascii_classes[code] = classes.get(code)
 
     cdef uint8_t* mark_cuts(
         self, const uint8_t* text, size_t size, bint is_ascii, Arena* arena
@@ -115,22 +118,17 @@ cdef class Cutter:
     cdef void classify_non_ascii(
         self, const uint8_t* text, const uint32_t* leads, size_t count, uint8_t* classes
     ) noexcept nogil:
-        """Give the first and last byte of each character its class, without hard branches."""
+        """Give the first and last byte of each character its class."""
         cdef const unsigned short* class_of = self.classes.basic
-        cdef uint32_t at, head, code, is_long
+        cdef uint32_t code = 0
+        cdef size_t i, at, size
         cdef uint8_t found
-        cdef size_t i
         for i in range(count):
             at = leads[i]
-            head = load32(text + at)
-            if head & 0xF0 == 0xF0:
-                classes[at] = 0
-                continue
-            is_long = head >> 5 & 1
-            code = (head & 0x1F) << 12 | head >> 2 & 0xFC0 | head >> 16 & 0x3F
-            found = class_of[code >> (6 - 6 * is_long)] & 15
+            size = read_char(text + at, &code)
+            found = class_of[code] if size < 4 else 0
             classes[at] = found
-            classes[at + 1 + is_long] = found | NOT_FIRST
+            classes[at + size - 1] = found | NOT_FIRST
 
     cdef size_t cut_from(self, const Text* text, size_t at) noexcept nogil:
         """Return the first position after `at` where a cut is always safe, or the text's end."""

@@ -82,7 +82,6 @@ cdef class Unigram(Model):
             text, size, 0, self.forbidden_ids(context), self.scores, &context.arena, passing
         )
         cdef const double* scores = self.scores
-        cdef const double* edge_score
         cdef bint narrow = self.as_sentencepiece
         cdef double before, score
         cdef size_t first
@@ -95,15 +94,15 @@ cdef class Unigram(Model):
             add_more_edges(self.pieces, &search, edges)
             for edge in edges.items[first:edges.count]:
                 before = cells[edge.start].score
-                edge_score = &self.unknown_score if edge.token == UNKNOWN else scores + edge.token
+                score = self.unknown_score if edge.token == UNKNOWN else scores[edge.token]
                 if narrow:
                     if abs(before) > REBASE_AT:
                         for at in range(edge.start, min(edge.start + self.pieces.longest_key + 4, size) + 1):
                             cells[at].score = <float>(cells[at].score - before)
                         before = 0
-                    score = <float>(before + edge_score[0])
+                    score = <float>(before + score)
                 else:
-                    score = before + edge_score[0]
+                    score += before
                 relax(cells + edge.end, score, edge.start, edge.token)
             account(context, 4 * (edges.count - first))
         return 0
@@ -127,7 +126,7 @@ cdef class Unigram(Model):
 
     cdef int encode_together(self, Word* words, size_t count, Context* context) except -1 nogil:
         """Lay short words end to end, so that the loops over their lattice are long."""
-        cdef uint8_t[TOGETHER + 32] text
+        cdef uint8_t* text = <uint8_t*>arena_take(&context.arena, TOGETHER)
         cdef Cell[TOGETHER] cells
         cdef uint32_t size = 0
         cdef size_t i

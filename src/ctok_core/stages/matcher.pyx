@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 from ctok_core.char_table cimport CharTable
 from ctok_core.memory cimport allocate, arena_take
 from ctok_core.pieces cimport account
-from ctok_core.utf8 cimport is_continuation, previous_char, read_char
+from ctok_core.utf8 cimport is_continuation, read_char, write_char
 
 
 cdef enum:
@@ -35,6 +35,7 @@ cdef class AutomatonMatcher(Matcher):
     cdef uint32_t* table
     cdef uint32_t width
     cdef uint32_t checkpoint_shift  # checkpoints are 2 ** this many bytes apart
+    cdef uint8_t[256] may_start  # whether a match may begin with a byte
 
     def __cinit__(
         self, CharTable classes not None, bytes moves not None, bytes accepts not None, size_t width
@@ -54,6 +55,7 @@ cdef class AutomatonMatcher(Matcher):
                 raise ValueError("the automaton leaves its states, or matches empty text")
             self.table[i] = 2 * width * targets[i] + (ACCEPTS if accepted[i] else 0)
         self.classes, self.width = classes, width
+        self.find_first_bytes()
         self.checkpoint_shift = 4
         while states > <size_t>8 << self.checkpoint_shift:  # their bits take no more than the text
             self.checkpoint_shift += 1
@@ -61,35 +63,39 @@ cdef class AutomatonMatcher(Matcher):
     def __dealloc__(self):
         free(self.table)
 
-    cdef inline uint32_t read_class(self, const uint8_t* text, uint32_t* size) noexcept nogil:
+    cdef void find_first_bytes(self) noexcept:
+        cdef const uint32_t* first_row = self.table + self.width
+        cdef uint8_t[4] spelled
         cdef uint32_t code
-        size[0] = read_char(text, &code)
-        return self.classes.get(code)
+        for code in range(0x10000):
+            if first_row[self.classes.basic[code]] >> 1:
+                write_char(spelled, code)
+                self.may_start[spelled[0]] = True
+        memset(self.may_start + 0xF0, True, 5)
 
     cdef inline uint32_t run(
         self, const uint8_t* text, uint32_t* position, uint32_t limit, uint32_t state, uint32_t* end
     ) noexcept nogil:
         """Read up to `limit` and return the state, or return 0 on dying. Accepting sets `end`."""
-        cdef uint32_t at = position[0], accepted = end[0], entry, loop, size
-        cdef const uint32_t* row
-        while at < limit:
-            row = self.table + state
-            entry = row[self.read_class(text + at, &size)]
-            if entry >> 1 == state:
-                # Here no load waits for the one before, since the row stays the same.
-                loop = entry
-                while entry == loop and at + size < limit:
-                    at += size
-                    entry = row[self.read_class(text + at, &size)]
-                if loop & ACCEPTS and not entry & ACCEPTS:
-                    accepted = previous_char(text, at)
-            if entry & ACCEPTS:
-                accepted = at
-            state = entry >> 1
-            if not state:
-                break
+        cdef const uint8_t* at = text + position[0]
+        cdef const uint8_t* last = text + limit
+        cdef const uint8_t* accepted = text + end[0]
+        cdef const uint16_t* basic = self.classes.basic
+        cdef const uint32_t* table = self.table
+        cdef const uint32_t* row = table + state
+        cdef uint32_t entry, code = 0
+        cdef size_t size
+        while at < last:
+            size = read_char(at, &code)
+            entry = row[basic[code] if size < 4 else self.classes.search(code)]
+            accepted = at if entry & ACCEPTS else accepted
+            if entry >> 1 != state:  # a branch, so that no load waits while the row stays the same
+                state = entry >> 1
+                if not state:
+                    break
+                row = table + state
             at += size
-        position[0], end[0] = at, accepted
+        position[0], end[0] = at - text, accepted - text
         return state
 
     cdef uint32_t run_with_checkpoints(
@@ -122,27 +128,23 @@ cdef class AutomatonMatcher(Matcher):
 
     cdef int find_more(self, Search* search) except -1 nogil:
         cdef const uint8_t* text = search.piece.text
-        cdef const uint32_t* first_row = self.table + self.width
-        cdef uint32_t size = search.piece.size, start = search.position, at, end, state, step
+        cdef uint32_t size = search.piece.size, start = search.position, at, end, state
         cdef size_t count = 0
         while start < size and count < MATCHES_AT_ONCE:
-            state = first_row[self.read_class(text + start, &step)] >> 1
-            if not state:
-                start += step
+            if not self.may_start[text[start]]:
+                start += 1
                 continue
-            end = start
+            at = end = start
             if search.visited:
-                at = start
                 state = self.run_with_checkpoints(search, &at, &end)
             else:
-                at = start + step
-                state = self.run(text, &at, size, state, &end)
+                state = self.run(text, &at, size, self.width, &end)
             if state and self.table[state + self.width - 1] & ACCEPTS:
                 end = size
             if at - end > 8:
                 self.note_waste(search, at - end)
             if end == start:
-                start += step
+                start += 1
             else:
                 search.buffer[count] = Match(start, end)
                 count += 1
