@@ -166,11 +166,15 @@ def _unigram(model: spec.Unigram, setting: Setting) -> CompiledModel:
     plain = not any(
         _is_character(tokens, i) for i in (*setting.special_ids, model.unk_id) if i is not None
     )
+    # Text that spells the unknown token fuses with unknown text beside it.
+    unknown = "" if model.unk_id is None else tokens.token(model.unk_id) or ""
+    doubtful = unknown[:1] + unknown[-1:]
+    skip = _flags(tokens.size, np.array([tokens[c] for c in doubtful if c in tokens], np.uint32))
     junctions = None
     if plain and setting.has_words:
         junctions = Junctions()
         junctions.add_tokens(tokens)
-        junctions.require_known(tokens)
+        junctions.require_known(tokens, doubtful)
     core = Unigram(
         tokens,
         scores=scores.tobytes(),
@@ -179,7 +183,7 @@ def _unigram(model: spec.Unigram, setting: Setting) -> CompiledModel:
         junctions=junctions,
         **options,
     )
-    return CompiledModel(core, Separates(tokens, b"", True, False) if plain else None)
+    return CompiledModel(core, Separates(tokens, skip.tobytes(), True, False) if plain else None)
 
 
 def _sentencepiece(model: spec.SentencePiece, setting: Setting) -> CompiledModel:

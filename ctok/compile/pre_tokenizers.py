@@ -17,6 +17,8 @@ def compile_pre_tokenizer(part: spec.PreTokenizer | None) -> list[Step]:
     match part:
         case None:
             return []
+        case spec.Sequence((spec.WhitespaceSplit() as first, spec.Metaspace() as second)):
+            return compile_pre_tokenizer(first) + _metaspace(second)[1:]  # no space is left to mark
         case spec.Sequence():
             return [step for item in part.pretokenizers for step in compile_pre_tokenizer(item)]
         case spec.ByteLevel():

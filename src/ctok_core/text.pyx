@@ -4,6 +4,7 @@ Asking Python for UTF-8 would need the GIL and leave a copy attached to the call
 A lone surrogate becomes U+FFFD, and a surrogate pair the character that it stands for.
 """
 
+from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memcpy, memset
 
 from ctok_core.memory cimport arena_take
@@ -23,34 +24,45 @@ cdef enum:
     GROUP = 16  # units that are tested and converted together
 
 
-cdef inline uint8_t* write_below_800(const Unit* units, uint8_t* out) noexcept nogil:
-    """Write a group of one- and two-byte characters without branching on which is which."""
-    cdef uint16_t[GROUP] encoded
-    cdef uint16_t code
-    cdef size_t i
-    for i in range(GROUP):
-        code = units[i]
-        encoded[i] = code if code < 0x80 else <uint16_t>(0x80C0 | code >> 6 | (code & 0x3F) << 8)
-    for i in range(GROUP):
-        memcpy(out, encoded + i, 2)
-        out += 1 + (encoded[i] >> 15)
-    return out
+cdef struct Lead:
+    # How to spell 64 neighbouring code points, apart from their low six bits.
+    uint8_t[2] first_bytes
+    uint8_t last_byte
+    uint8_t size  # 4, which is wrong, for surrogates
+
+cdef Lead[0x400] leads
+cdef uint8_t[4] spelled
+cdef uint32_t block, spelled_size
+for block in range(0x400):
+    spelled_size = write_char(spelled, block << 6)
+    memcpy(leads[block].first_bytes, spelled, 2)
+    leads[block].last_byte = spelled[spelled_size - 1]
+    leads[block].size = 4 if block >> 5 == 0xD800 >> 11 else spelled_size
 
 
-cdef inline uint8_t* write_below_10000(const Unit* units, uint8_t* out) noexcept nogil:
-    """The same for characters of up to three bytes."""
-    cdef uint32_t[GROUP] encoded  # the bytes, under their number
-    cdef int code, two, three
+cdef inline uint64_t bits_above(const Unit* group, uint64_t highest) noexcept nogil:
+    """Return nonzero if any unit of a group is above a number of the form 2^k - 1."""
+    cdef uint64_t bits = 0, unit = (1ULL << 8 * sizeof(Unit)) - 1
     cdef size_t i
+    for i in range(GROUP * sizeof(Unit) // 8):
+        bits |= load64(<const uint8_t*>group + 8 * i)
+    return bits & UINT64_MAX // unit * (unit & ~highest)
+
+
+cdef inline uint8_t* write_basic(const Unit* group, uint8_t* out) noexcept nogil:
+    """Write a group from the first plane without a branch, or return NULL if it has a surrogate."""
+    cdef const Lead* lead
+    cdef size_t i, code, size, sizes = 0
     for i in range(GROUP):
-        code = units[i]
-        two = 0x020080C0 | code >> 6 | (code & 0x3F) << 8
-        three = 0x038080E0 | code >> 12 | (code >> 6 & 0x3F) << 8 | (code & 0x3F) << 16
-        two = three if code >= 0x800 else two
-        encoded[i] = two if code >= 0x80 else 0x01000000 | code
-    for i in range(GROUP):
-        memcpy(out, encoded + i, 4)
-        out += encoded[i] >> 24
+        code = group[i]
+        lead = leads + (code >> 6)
+        size = lead.size
+        sizes |= size
+        memcpy(out, lead, 2)
+        out += size
+        (out - 1)[0] = lead.last_byte | code & 0x3F
+    if sizes & 4:
+        return NULL
     return out
 
 
@@ -77,28 +89,22 @@ cdef uint8_t* write_units(
     const Text* text, const Unit* units, size_t at, size_t end, uint8_t* out
 ) noexcept nogil:
     cdef Unit[GROUP] group
-    cdef Unit all_bits, has_surrogate
+    cdef uint8_t* written
     cdef size_t i
     while at + GROUP <= end:
-        memcpy(group, units + at, sizeof(group))
-        all_bits = 0
-        for i in range(GROUP):
-            all_bits |= group[i]
-        if all_bits < 0x80:
+        if not bits_above(units + at, 0x7F):
+            memcpy(group, units + at, sizeof(group))
             for i in range(GROUP):
                 out[i] = <uint8_t>group[i]
-            out += GROUP
-        elif <uint32_t>all_bits < 0x800:
-            out = write_below_800(&group[0], out)
+            written = out + GROUP
+        elif bits_above(units + at, 0xFFFF):
+            written = NULL
         else:
-            has_surrogate = 0
-            for i in range(GROUP):
-                has_surrogate |= <uint32_t>group[i] >> 11 == 0xD800 >> 11
-            if has_surrogate or <uint32_t>all_bits >= 0x10000:
-                out = write_one_by_one(text, &at, at + GROUP, out)
-                continue
-            out = write_below_10000(&group[0], out)
-        at += GROUP
+            written = write_basic(units + at, out)
+        if written:
+            out, at = written, at + GROUP
+        else:
+            out = write_one_by_one(text, &at, at + GROUP, out)
     return write_one_by_one(text, &at, end, out)
 
 

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from ctok_core.primitives cimport load32
-from ctok_core.utf8 cimport char_size
+from ctok_core.utf8 cimport char_size, read_char
 from ctok_core.vocabulary cimport NO_TOKEN
 
 
@@ -36,6 +36,12 @@ cdef inline uint64_t child_hash(const Walk* walk, uint32_t character) noexcept n
     return (walk.hash + character) * 0x9E3779B97F4A7C15ULL
 
 
+cdef inline void move_to(Walk* walk, uint32_t character, uint32_t slot) noexcept nogil:
+    walk.hash = child_hash(walk, character)
+    walk.hash ^= walk.hash >> 29
+    walk.parent = <uint64_t>(slot + 2) << 32
+
+
 @cython.final
 cdef class Trie:
     cdef Node* nodes
@@ -44,9 +50,11 @@ cdef class Trie:
     cdef uint32_t node_count
     cdef Walk root
     cdef uint32_t root_children
+    cdef uint32_t* first_slots  # by code point below 0x10000; an empty slot if no key starts so
     cdef readonly uint32_t longest_key  # in bytes
 
     cdef int make_room(self, size_t node_count) except -1
+    cdef int index_first_characters(self) except -1
     cdef bint add(self, const uint8_t* key, uint32_t size, int32_t token) noexcept
 
     cdef inline uint32_t home_of(self, const Walk* walk, uint32_t character) noexcept nogil:
@@ -57,11 +65,22 @@ cdef class Trie:
         """Return the child's node, or the empty slot where it belongs, and move the walk there."""
         cdef uint64_t edge = walk.parent | character
         cdef uint32_t slot = self.home_of(walk, character)
-        walk.hash = child_hash(walk, character)
-        walk.hash ^= walk.hash >> 29
         while self.nodes[slot].edge != edge and self.nodes[slot].edge:
             slot = (slot + 1) & self.slot_mask
-        walk.parent = <uint64_t>(slot + 2) << 32
+        move_to(walk, character, slot)
+        return self.nodes + slot
+
+    cdef inline const Node* first_node(
+        self, Walk* walk, const uint8_t* text, uint32_t* width
+    ) noexcept nogil:
+        """Like slot_of() from the root, but without a search. Also gives the character's size."""
+        cdef uint32_t code = 0, slot
+        width[0] = read_char(text, &code)
+        walk[0] = self.root
+        if code >= 0x10000:
+            return self.slot_of(walk, load32(text))
+        slot = self.first_slots[code]
+        move_to(walk, char_bytes(text, width[0]), slot)
         return self.nodes + slot
 
     cdef inline Match longest(

@@ -7,9 +7,10 @@ CPU can fetch several levels at once; its edge names the parent, so a hit is exa
 import os
 
 cimport cython
+from libc.stdlib cimport free
 from libc.string cimport memcmp
 
-from ctok_core.memory cimport allocate_table, free_table
+from ctok_core.memory cimport allocate, allocate_table, free_table
 from ctok_core.primitives cimport highest_bit
 from ctok_core.vocabulary cimport Vocabulary
 
@@ -53,6 +54,22 @@ cdef class Trie:
 
     def __dealloc__(self):
         free_table(self.nodes)
+        free(self.first_slots)
+
+    cdef int index_first_characters(self) except -1:
+        """Prepare for first_node()."""
+        cdef uint32_t slot, empty = 0, code = 0, character
+        while self.nodes[empty].edge:
+            empty += 1
+        self.first_slots = <uint32_t*>allocate(0x10000, sizeof(uint32_t))
+        for code in range(0x10000):
+            self.first_slots[code] = empty
+        for slot in range(self.slot_mask + 1):
+            if self.nodes[slot].edge >> 32 == self.root.parent >> 32:
+                character = <uint32_t>self.nodes[slot].edge
+                if read_char(<const uint8_t*>&character, &code) < 4:
+                    self.first_slots[code] = slot
+        return 0
 
     cdef int make_room(self, size_t node_count) except -1:
         """Start afresh, with an empty table."""

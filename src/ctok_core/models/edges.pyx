@@ -54,7 +54,7 @@ cdef int add_more_edges(Trie pieces, EdgeSearch* shared, Edges* edges) except -1
     cdef Reach reach
     cdef const Node* node
     cdef Edge* found
-    cdef uint32_t at, first = search.at
+    cdef uint32_t at, first = search.at, width = 0
     cdef size_t i, count = 0, active = 0, kept, total, many
     cdef bint is_match
     shared.at = min(first + BLOCK, search.size)
@@ -64,8 +64,8 @@ cdef int add_more_edges(Trie pieces, EdgeSearch* shared, Edges* edges) except -1
 
     for i in range(count):
         at = shortest[i].start
-        reach.walk, reach.start, reach.end = pieces.root, at, at + char_size(search.text[at])
-        node = pieces.slot_of(&reach.walk, char_bytes(search.text + at, reach.end - at))
+        node = pieces.first_node(&reach.walk, search.text + at, &width)
+        reach.start, reach.end = at, at + width
         shortest[i].end = reach.end
         shortest[i].token = UNKNOWN ^ (UNKNOWN ^ node.token) & -<int>matches(node, search.forbidden)
         places[at - first] = 1

@@ -6,7 +6,7 @@ from libc.stdint cimport uint8_t, uint32_t
 cdef class Junctions:
     cdef uint8_t* bits  # by the hash of a pair
     cdef bint has_partial
-    cdef uint8_t* known  # a bit for each code point that may follow a cut, or NULL for all
+    cdef uint8_t* known  # a bit for each code point that a cut may lie beside, or NULL for all
 
     cdef void add(self, uint32_t left, uint32_t right) noexcept
     cdef void add_partial(self, uint32_t last_byte, uint32_t start, uint32_t known_bytes) noexcept

@@ -72,14 +72,16 @@ cdef class Junctions:
                 self.add_partial(other, byte, 1)
                 self.add_partial(byte, other, 1)
 
-    def require_known(self, Vocabulary tokens not None):
-        """Cut only before characters that are tokens, so that unknown ones can fuse."""
+    def require_known(self, Vocabulary tokens not None, str doubtful not None):
+        """Cut only beside a character that is a token and not `doubtful`: unknown ones fuse."""
         cdef uint32_t token, code = 0
         if not self.known:
             self.known = <uint8_t*>allocate(0x110000 // 8, 1)
         for token in range(tokens.size):
             if read_char(tokens.text_of(token), &code) == tokens.size_of(token) and code < 0x110000:
                 self.known[code // 8] |= 1 << code % 8
+        for code in map(ord, doubtful):
+            self.known[code // 8] &= ~(1 << code % 8)
 
     cdef void add(self, uint32_t left, uint32_t right) noexcept:
         cdef uint32_t bit = pair_bit(left, right)
@@ -115,8 +117,10 @@ cdef class Junctions:
         """Write where each fragment ends, and return how many there are."""
         cdef const uint8_t* bits = self.bits
         cdef const uint8_t* known = self.known
-        cdef uint32_t at = char_size(text[0]), left = char_bytes(text, at), right, width, code = 0
-        cdef bint has_partial = self.has_partial, joined
+        cdef uint32_t code = 0, right, width
+        cdef uint32_t at = read_char(text, &code), left = char_bytes(text, at)
+        cdef bint has_partial = self.has_partial, joined, is_known
+        cdef bint was_known = known != NULL and has_bit(known, code)
         cdef size_t count = 0
         while at < size:
             width = read_char(text + at, &code)
@@ -125,7 +129,9 @@ cdef class Junctions:
             if has_partial:
                 joined |= has_bit(bits, pair_bit(PARTIAL | text[at - 1], right & 0xFFFF))
             if known:
-                joined |= not has_bit(known, code)
+                is_known = has_bit(known, code)
+                joined |= not (is_known | was_known)
+                was_known = is_known
             ends[count] = at
             count += not joined
             left = right

@@ -41,7 +41,8 @@ cdef class Unigram(Model):
     cdef int fill_lattice(
         self, const uint8_t* text, uint32_t size, Cell* cells, Context* context, Edges* edges
     ) except -1 nogil
-    cdef int encode_together(self, Word* words, size_t count, Context* context) except -1 nogil
+    cdef bint is_all_unknown(self, Word* word, Context* context) except -1 nogil
+    cdef int encode_together(self, Word** words, size_t count, Context* context) except -1 nogil
     cdef int encode_after(self, Word* word, double* score, Context* context) except -1 nogil
     cdef int read_best_path(
         self, Word* word, const Cell* cells, uint32_t start, Context* context

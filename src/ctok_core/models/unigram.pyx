@@ -15,6 +15,7 @@ from ctok_core.memory cimport arena_take
 from ctok_core.models.edges cimport GAP, Edge, EdgeSearch, add_more_edges
 from ctok_core.models.model cimport UNKNOWN, Token
 from ctok_core.pieces cimport account
+from ctok_core.trie cimport Walk
 from ctok_core.vocabulary cimport Vocabulary
 
 
@@ -54,6 +55,7 @@ cdef class Unigram(Model):
         if len(scores) != vocabulary.size * sizeof(double):
             raise ValueError("a Unigram model needs one score for each id")
         self.pieces = Trie(vocabulary, skip=skip)
+        self.pieces.index_first_characters()
         self.score_bytes = scores
         self.scores = <const double*><const char*>scores
         self.unknown_score = unknown_score
@@ -108,23 +110,39 @@ cdef class Unigram(Model):
         return 0
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil:
-        cdef size_t first = 0, end, size, room = 0 if self.may_rebase_early else TOGETHER
+        cdef Word* group[TOGETHER // 2]
+        cdef size_t i, grouped = 0, size = 0, room = 0 if self.may_rebase_early else TOGETHER
         cdef double score
-        while first < count:
-            end, size = first, 0
-            while end < count and size + words[end].size < room:
-                size += words[end].size + 1
-                end += 1
-            if end > first:
-                self.encode_together(words + first, end - first, context)
-            else:
-                score, end = 0, first + 1
-                self.encode_after(words + first, &score, context)
-                words[first].delicate |= self.carries_score
-            first = end
-        return 0
+        for i in range(count):
+            if self.has_shortcuts and self.is_all_unknown(words + i, context):
+                continue
+            if words[i].size >= room:
+                score = 0
+                self.encode_after(words + i, &score, context)
+                words[i].delicate |= self.carries_score
+                continue
+            if size + words[i].size >= room:
+                self.encode_together(group, grouped, context)
+                grouped = size = 0
+            group[grouped] = words + i
+            grouped += 1
+            size += words[i].size + 1
+        return self.encode_together(group, grouped, context) if grouped else 0
 
-    cdef int encode_together(self, Word* words, size_t count, Context* context) except -1 nogil:
+    cdef bint is_all_unknown(self, Word* word, Context* context) except -1 nogil:
+        """Encode a word where no piece starts, such as one in a script that the model lacks."""
+        cdef uint32_t at = 0, width = 0
+        cdef Walk walk
+        while at < word.size:
+            if self.pieces.first_node(&walk, word.text + at, &width).edge:
+                return False
+            at += width
+        cdef Token unknown = Token(UNKNOWN, 0, word.size)
+        word.tokens, word.count = &unknown, 1
+        self.settle_unknowns(word, not self.as_sentencepiece, context)
+        return True
+
+    cdef int encode_together(self, Word** words, size_t count, Context* context) except -1 nogil:
         """Lay short words end to end, so that the loops over their lattice are long."""
         cdef uint8_t* text = <uint8_t*>arena_take(&context.arena, TOGETHER)
         cdef Cell[TOGETHER] cells
@@ -142,7 +160,7 @@ cdef class Unigram(Model):
         self.fill_lattice(text, size - 1, cells, context, NULL)
         size = 0
         for i in range(count):
-            self.read_best_path(words + i, cells, size, context)
+            self.read_best_path(words[i], cells, size, context)
             size += words[i].size + 1
         return 0
 

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint16_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
 from ctok_core.char_table cimport CharTable
 from ctok_core.memory cimport allocate, arena_take
@@ -36,6 +36,7 @@ cdef class AutomatonMatcher(Matcher):
     cdef uint32_t width
     cdef uint32_t checkpoint_shift  # checkpoints are 2 ** this many bytes apart
     cdef uint8_t[256] may_start  # whether a match may begin with a byte
+    cdef int only_start  # the one such byte, or -1
 
     def __cinit__(
         self, CharTable classes not None, bytes moves not None, bytes accepts not None, size_t width
@@ -63,7 +64,7 @@ cdef class AutomatonMatcher(Matcher):
     def __dealloc__(self):
         free(self.table)
 
-    cdef void find_first_bytes(self) noexcept:
+    cdef void find_first_bytes(self) except *:
         cdef const uint32_t* first_row = self.table + self.width
         cdef uint8_t[4] spelled
         cdef uint32_t code
@@ -71,7 +72,12 @@ cdef class AutomatonMatcher(Matcher):
             if first_row[self.classes.basic[code]] >> 1:
                 write_char(spelled, code)
                 self.may_start[spelled[0]] = True
-        memset(self.may_start + 0xF0, True, 5)
+        cdef const uint32_t* starts = <const uint32_t*><const char*>self.classes.starts
+        for code in range(len(self.classes.starts) // 4 + 1):
+            if first_row[self.classes.get(max(starts[code - 1] if code else 0, 0x10000))] >> 1:
+                memset(self.may_start + 0xF0, True, 5)
+        first_bytes = [code for code in range(256) if self.may_start[code]]
+        self.only_start = first_bytes[0] if len(first_bytes) == 1 else -1
 
     cdef inline uint32_t run(
         self, const uint8_t* text, uint32_t* position, uint32_t limit, uint32_t state, uint32_t* end
@@ -129,10 +135,14 @@ cdef class AutomatonMatcher(Matcher):
     cdef int find_more(self, Search* search) except -1 nogil:
         cdef const uint8_t* text = search.piece.text
         cdef uint32_t size = search.piece.size, start = search.position, at, end, state
+        cdef const uint8_t* found
         cdef size_t count = 0
         while start < size and count < MATCHES_AT_ONCE:
             if not self.may_start[text[start]]:
                 start += 1
+                if self.only_start >= 0:
+                    found = <const uint8_t*>memchr(text + start, self.only_start, size - start)
+                    start = found - text if found else size
                 continue
             at = end = start
             if search.visited:
