@@ -108,7 +108,8 @@ def test_many_blocks_and_files_stay_in_order(model):
 def test_files_as_people_save_them(suffix, resave):
     clean = write(f"clean{suffix}", WRITERS[suffix](PROSE))
     assert documents_in(pack(f"in{suffix}", resave(WRITERS[suffix](PROSE)))) == expected(PROSE)
-    assert ctok.count_words(files=f"in{suffix}") == ctok.count_words(files=clean)
+    if suffix != ".txt":  # training learns the line ends of plain text too
+        assert ctok.count_words(files=f"in{suffix}") == ctok.count_words(files=clean)
 
 
 def fast_and_plain_ids(corpus, block_size):

@@ -13,7 +13,7 @@ import ctok
 from ctok.spec.part import BYTE_ALPHABET
 from ctok_core.training.words import WordCounts
 from support import BERT, GPT2, T5, hub_file, load
-from training_cases import CORPUS, HARD_TEXTS, lines_kept
+from training_cases import CORPUS, HARD_TEXTS
 
 UNSPELL = {ord(letter): byte for byte, letter in enumerate(BYTE_ALPHABET)}
 
@@ -56,9 +56,8 @@ def test_each_line_of_a_file_is_a_text(tmp_path):
     (tmp_path / "a").write_bytes("".join(lines).encode("utf-8-sig"))
     (tmp_path / "empty").touch()
     files = [tmp_path / "a", tmp_path / "empty", str(tmp_path / "a")]
-    texts = lines_kept("".join(lines))
     for algorithm in "bpe", "unigram":
-        expected = ctok.count_words(iter(texts * 2), algorithm=algorithm)
+        expected = ctok.count_words(iter(lines * 2), algorithm=algorithm)
         assert ctok.count_words(files=files, algorithm=algorithm, threads=2) == expected
     assert expected["▁ab"] == 1_000_000
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 import ctok
-from training_cases import CORPUS, lines_kept, make_corpus, model_of, tokens_of, train_all
+from training_cases import CORPUS, make_corpus, model_of, tokens_of, train_all
 
 TEXTBOOK = {"low": 5, "lowest": 2, "newer": 6, "wider": 3, "new": 2}
 
@@ -114,8 +114,7 @@ def test_scores_too_close_for_a_float_are_told_apart(scale):
 )
 def test_byte_level_bpe_equals_tokenizers(size, options, tmp_path):
     path = tmp_path / "corpus.txt"
-    lines = lines_kept("".join([*CORPUS, "a" * 301, "\n", "ab" * 100]))
-    path.write_bytes("".join(lines).encode())
+    path.write_bytes("".join([*CORPUS, "a" * 301, "\n", "ab" * 100]).encode())
     reference = Tokenizer(models.BPE())
     reference.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     alphabet = pre_tokenizers.ByteLevel.alphabet()

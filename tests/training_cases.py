@@ -58,9 +58,3 @@ def model_of(reference):
     model = json.loads(reference.to_str())["model"]
     merges = [tuple(merge) for merge in model.get("merges", ())]
     return sorted(model["vocab"], key=model["vocab"].get), merges
-
-
-def lines_kept(content):
-    """Return the texts that training takes from a file with this content."""
-    lines = content.replace("\r\n", "\n").split("\n")
-    return [f"{line}\n" for line in lines if line.strip(" \t")]

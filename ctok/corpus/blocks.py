@@ -4,6 +4,7 @@ Each kind has a fast way to give its texts to the engine, and a plain one that k
 document's line. The plain one says what is wrong, and where, when the fast one fails.
 """
 
+import io
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -80,7 +81,9 @@ class TextBlock(_BytesBlock):
     keep_newlines: bool
 
     def numbered(self) -> Iterator[tuple[int, str]]:
-        return ((number, line + "\n" * self.keep_newlines) for number, line in self._lines())
+        if self.keep_newlines:
+            return enumerate(io.StringIO(self._decoded(), newline="\n"), self.first)
+        return self._lines()
 
     def _texts(self) -> Texts:
         return Lines(self.data, self.keep_newlines)

@@ -42,7 +42,7 @@ def _suffix(path: FilePath) -> str:
 class Corpus:
     """The documents of some files. Iterating gives each as a str; `blocks` is much faster.
 
-    In text, a document is a line that is not blank, and has its newline only if `keep_newlines`.
+    In text, a document is a line that is not blank; with `keep_newlines`, any line as it stands.
     A line or whole file of over `max_document_mib` is refused, which bounds the memory needed.
     """
 
@@ -91,11 +91,13 @@ class Corpus:
                 elif format == "whole":
                     yield self._whole_block(source)
                 else:
-                    parts = self._parts(source, size)
+                    parts = self._parts(source, size, self._keep_newlines)
                     yield from (TextBlock(*part, self._keep_newlines) for part in parts)
 
-    def _parts(self, source: Source, size: int) -> Iterator[tuple[str, int, int, int, bytes]]:
-        """Yield a block's common fields and its lines, each of which ends in one LF."""
+    def _parts(
+        self, source: Source, size: int, verbatim: bool = False
+    ) -> Iterator[tuple[str, int, int, int, bytes]]:
+        """Yield a block's common fields and its lines, which end in one LF unless `verbatim`."""
         line = 1
         while data := source.read(min(size, self._limit or size)):
             rest = source.read_line(self._limit + 2 if self._limit else -1)
@@ -106,8 +108,8 @@ class Corpus:
                 )
             if self._limit and begun + len(rest.rstrip(b"\r\n")) > self._limit:
                 raise self._too_long(f"{source.name}, line {line + count_newlines(data)}")
-            data = b"".join((data, rest, b"" if rest.endswith(b"\n") else b"\n"))
-            if b"\r" in data:
+            data = b"".join((data, rest, b"" if verbatim or rest.endswith(b"\n") else b"\n"))
+            if not verbatim and b"\r" in data:
                 data = data.replace(b"\r\n", b"\n")
             yield source.name, line, len(data), source.progress(), data
             line += count_newlines(data)

@@ -49,7 +49,7 @@ cdef inline bint is_blank(const uint8_t* at, const uint8_t* end) noexcept nogil:
 
 @cython.final
 cdef class Lines(Texts):
-    """The lines of UTF-8 that hold more than spaces and tabs. Each must end in a newline."""
+    """The lines of UTF-8 that are not blank, or with `keep_newlines` all of them as they are."""
 
     def __init__(self, bytes data not None, bint keep_newlines):
         if self.owner is not None:
@@ -62,18 +62,18 @@ cdef class Lines(Texts):
         cdef size_t capacity = 0
         self.owner = data
         with nogil:
-            while True:
+            while at < end:
                 newline = <const uint8_t*>memchr(at, b"\n", end - at)
                 if not newline:
-                    break
-                if not is_blank(at, newline):
+                    newline = end
+                if keep_newlines or not is_blank(at, newline):
                     if self.count == capacity:
                         capacity = 2 * capacity + 1024
                         self.items = <Text*>reallocate(self.items, capacity, sizeof(Text))
                     if ascii_end <= at:
                         ascii_end = skip_ascii(at, end)
                     line = self.items + self.count
-                    line.data, line.length = at, newline - at + keep_newlines
+                    line.data, line.length = at, newline - at + (keep_newlines and newline < end)
                     line.form = ASCII if newline <= ascii_end else UTF8  # ASCII is not validated
                     self.units += line.length
                     self.count += 1
