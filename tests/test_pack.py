@@ -108,7 +108,8 @@ def test_many_blocks_and_files_stay_in_order(model):
 def test_files_as_people_save_them(suffix, resave):
     clean = write(f"clean{suffix}", WRITERS[suffix](PROSE))
     assert documents_in(pack(f"in{suffix}", resave(WRITERS[suffix](PROSE)))) == expected(PROSE)
-    if suffix != ".txt":  # training learns the line ends of plain text too
+    # Training sees the line ends of plain text, so there their number has to be the same.
+    if suffix != ".txt" or resave(b"a\n").count(b"\n") == 1:
         assert ctok.count_words(files=f"in{suffix}") == ctok.count_words(files=clean)
 
 

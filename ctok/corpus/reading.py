@@ -97,8 +97,11 @@ class Corpus:
     def _parts(
         self, source: Source, size: int, verbatim: bool = False
     ) -> Iterator[tuple[str, int, int, int, bytes]]:
-        """Yield a block's common fields and its lines, which end in one LF unless `verbatim`."""
-        line = 1
+        """Yield a block's common fields and its lines, which end in one LF unless `verbatim`.
+
+        Even then a file saved with CRLF throughout reads as if it had been saved with LF.
+        """
+        line, drops_cr = 1, not verbatim
         while data := source.read(min(size, self._limit or size)):
             rest = source.read_line(self._limit + 2 if self._limit else -1)
             begun = len(data) - data.rfind(b"\n") - 1
@@ -109,7 +112,9 @@ class Corpus:
             if self._limit and begun + len(rest.rstrip(b"\r\n")) > self._limit:
                 raise self._too_long(f"{source.name}, line {line + count_newlines(data)}")
             data = b"".join((data, rest, b"" if verbatim or rest.endswith(b"\n") else b"\n"))
-            if not verbatim and b"\r" in data:
+            if line == 1 and b"\r" in data:
+                drops_cr |= data.count(b"\r\n") == count_newlines(data)
+            if drops_cr and b"\r" in data:
                 data = data.replace(b"\r\n", b"\n")
             yield source.name, line, len(data), source.progress(), data
             line += count_newlines(data)

@@ -110,7 +110,7 @@ cdef class Unigram(Model):
         return 0
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil:
-        cdef Word* group[TOGETHER // 2]
+        cdef Word* group[TOGETHER]
         cdef size_t i, grouped = 0, size = 0, room = 0 if self.may_rebase_early else TOGETHER
         cdef double score
         for i in range(count):
