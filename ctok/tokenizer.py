@@ -106,7 +106,7 @@ class Tokenizer(Caller):
         self._start_calls(frame_of(template), rules, truncation, usual_padding(spec))
         self._spec, self._compiled, self._template = spec, compiled, template
         self._decoder = compile_decoder(spec, tokens)
-        self._added_ids = {token.content: token.id for token in spec.added_tokens}
+        self._added_ids = {token.content: token.id or 0 for token in spec.added_tokens}
 
     @classmethod
     def from_spec(cls, spec: Spec) -> Self:

@@ -155,7 +155,9 @@ cdef size_t boundary_from(const Text* text, size_t at) noexcept nogil:
     return at
 
 
-cdef Py_ssize_t write_utf8(const Text* text, size_t start, size_t end, uint8_t* out) except -1 nogil:
+cdef Py_ssize_t write_utf8(
+    const Text* text, size_t start, size_t end, uint8_t* out
+) except -1 nogil:
     """Write the units between two boundaries to padded memory, and return the size."""
     cdef size_t size = end - start, valid
     if text.form == LATIN1:

@@ -28,7 +28,7 @@ def study(automaton: Automaton, rules: Rules) -> tuple[Rules, Matching]:
     # answer before b, and no later match.
     same_answer = accepts == accepts_at_end[:, None]
     solid_columns = columns[rules.solid]
-    dies_at_solid = ~((moves[:, solid_columns] > 0) | accepts[:, solid_columns]).any(axis=1)
+    dies_at_solid = ((moves > 0) | accepts)[:, solid_columns].sum(axis=1) == 0
     after = np.zeros((count + 1, state_count), np.bool_)  # [a, s]: a can lead to s
     after[np.arange(count), moves] = True
     after[count] = after.any(axis=0)
@@ -40,7 +40,7 @@ def study(automaton: Automaton, rules: Rules) -> tuple[Rules, Matching]:
         return pairs[np.ix_(columns, columns)]
 
     sure = np.append(_sure_to_match(moves, automaton.accepts)[moves[1]], False)
-    never = ~after.any(axis=1)
+    never = np.count_nonzero(after, axis=1) == 0
     return rules, Matching(
         holds_after(same_answer & (moves == 0)),
         holds_after(same_answer & dies_at_solid[moves]),

@@ -16,5 +16,5 @@ cdef Rows encode_shared(
     const Text* texts,
     size_t count,
     size_t units,
-    size_t threads,
+    object requested_threads,
 )

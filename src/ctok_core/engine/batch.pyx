@@ -11,7 +11,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from ctok_core.engine.pool cimport Job, lock, unlock
+from ctok_core.engine.pool cimport Job, lock, thread_count, unlock
 from ctok_core.engine.workspace cimport RECORD, Output
 from ctok_core.memory cimport allocate, reallocate
 from ctok_core.pieces cimport Context
@@ -67,7 +67,9 @@ cdef class BatchJob(Job):
 
     cdef int plan(self, size_t units, size_t threads) except -1:
         cdef size_t cost = units + ROW_COST * self.rows.count, row = 0, size
-        cdef size_t target = min(max(cost // (TASKS_PER_THREAD * threads), SMALLEST_TASK), LARGEST_TASK)
+        cdef size_t target = min(
+            max(cost // (TASKS_PER_THREAD * threads), SMALLEST_TASK), LARGEST_TASK
+        )
         cdef size_t most_tasks = 3 * (cost // target) + 2
         # Offsets, limits and running scores all depend on what comes earlier in the text.
         cdef bint may_divide = not (
@@ -174,7 +176,10 @@ cdef class BatchJob(Job):
         cdef Task* task
         while self.placed_count < self.task_count:
             task = self.tasks + self.placed_count
-            if not task.done or (task.output.count and self.placed_size + task.output.count > self.capacity):
+            if (
+                not task.done
+                or (task.output.count and self.placed_size + task.output.count > self.capacity)
+            ):
                 break
             task.place = self.placed_size
             self.placed_size += task.output.count + task.output.discarded
@@ -184,8 +189,9 @@ cdef class BatchJob(Job):
     cdef void copy(self, const Task* task) noexcept nogil:
         cdef int64_t* starts = self.rows.starts
         cdef size_t row
-        if task.output.count:
-            memcpy(self.rows.items + task.place, task.output.items, task.output.count * sizeof(uint32_t))
+        cdef size_t size = task.output.count * sizeof(uint32_t)
+        if size:
+            memcpy(self.rows.items + task.place, task.output.items, size)
         for row in range(task.first_row, task.first_row + task.row_count - task.unfinished):
             starts[row + 1] += task.place
 
@@ -208,9 +214,10 @@ cdef Rows encode_shared(
     const Text* texts,
     size_t count,
     size_t units,
-    size_t threads,
+    object requested_threads,
 ):
     """Encode texts that have `units` in all. The calling thread uses `space`."""
+    cdef size_t threads = thread_count(requested_threads)
     cdef BatchJob job = BatchJob()
     job.driver, job.request, job.texts, job.rows = driver, request, texts, Rows(count)
     job.plan(units, threads)

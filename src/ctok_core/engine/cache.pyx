@@ -98,7 +98,9 @@ cdef size_t look_up_chunks(
     while first < count:
         end = min(first + AT_ONCE, count)
         for i in range(first, end):
-            key = short_key(text + cuts[i], min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_KEY + 1), tag)
+            key = short_key(
+                text + cuts[i], min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_KEY + 1), tag
+            )
             values[i] = key  # it waits where its value will go
             entry = lines[i - first] = entries + 2 * (hash_key(key.low, key.high) >> shift)
             prefetch(entry)
@@ -119,7 +121,9 @@ cdef inline void make_key(Query* query) noexcept nogil:
     if query.size <= SHORT_KEY:
         key = short_key(query.text, query.size, query.tag)
     else:
-        key = Value(hash_bytes(query.text, query.size, secret), query.size | <uint64_t>query.tag << 56)
+        key = Value(
+            hash_bytes(query.text, query.size, secret), query.size | <uint64_t>query.tag << 56
+        )
     query.head, query.tail, query.hash = key.low, key.high, hash_key(key.low, key.high)
 
 

@@ -38,7 +38,12 @@ cdef class Driver:
     cdef Cache cache
 
     cdef int encode(
-        self, Workspace space, const Request* request, const Text* texts, size_t count, int64_t* ends
+        self,
+        Workspace space,
+        const Request* request,
+        const Text* texts,
+        size_t count,
+        int64_t* ends,
     ) except -1 nogil
     cdef Value* find_values(
         self, Workspace space, const Window* window, uint8_t tag, bint continues

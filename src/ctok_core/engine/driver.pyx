@@ -131,11 +131,14 @@ cdef int write_records(
     return 0
 
 
-cdef void count_surrogates(const Text* text, Record* records, size_t count) noexcept nogil:
+cdef void count_surrogates(const Text* text, Output* output, size_t first) noexcept nogil:
     """Offsets count a surrogate pair as one character, but a str has two. Put that right."""
-    cdef size_t i, side, unit
+    cdef Record* records = <Record*>(output.items + first)
+    cdef size_t count = (output.count - first) // RECORD, i, side, unit
     cdef uint32_t characters
     cdef uint32_t* offset
+    if text.form not in (UCS2, UCS4):
+        return
     for side in range(2):
         unit = characters = 0
         for i in range(count):
@@ -155,7 +158,12 @@ cdef class Driver:
         self.pipeline, self.cutter, self.cache = pipeline, cutter, Cache()
 
     cdef int encode(
-        self, Workspace space, const Request* request, const Text* texts, size_t count, int64_t* ends
+        self,
+        Workspace space,
+        const Request* request,
+        const Text* texts,
+        size_t count,
+        int64_t* ends,
     ) except -1 nogil:
         """Add each text's results to the workspace's output, and note in `ends` where they end."""
         cdef Output* output = &space.output
@@ -174,7 +182,9 @@ cdef class Driver:
             index = reader.row
             read_window(&reader, &window, self.cutter, &space.context.arena)
             if not (carries and request.aligned):
-                values = self.find_values(space, &window, tag, window.continues or request.continues)
+                values = self.find_values(
+                    space, &window, tag, window.continues or request.continues
+                )
             for i in range(window.row_count):
                 first, end = window.row_chunks[i], window.row_chunks[i + 1]
                 begins = i or not window.continues
@@ -182,7 +192,9 @@ cdef class Driver:
                     write_fixed(output, request.before)
                     row = Row(output.count, 0, 0, 0)
                 if carries:
-                    self.write_scored(space, &window, values, first, end, tag | STARTS_TEXT * begins, &row)
+                    self.write_scored(
+                        space, &window, values, first, end, tag | STARTS_TEXT * begins, &row
+                    )
                 elif request.aligned:
                     write_records(output, &window, values, first, end, &row)
                 else:
@@ -194,8 +206,8 @@ cdef class Driver:
                         reader.row, reader.at, finished = reader.row + 1, 0, True
                 if not finished:
                     break
-                if request.aligned and texts[index].form in (UCS2, UCS4) and row.characters != texts[index].length:
-                    count_surrogates(texts + index, <Record*>(output.items + row.first), (output.count - row.first) // RECORD)
+                if request.aligned and row.characters != texts[index].length:
+                    count_surrogates(texts + index, output, row.first)
                 write_fixed(output, request.after)
                 ends[index] = output.discarded + output.count
                 index += 1
@@ -212,7 +224,9 @@ cdef class Driver:
         cdef Table* table = self.cache.refresh(&space.table)
         cdef size_t i, first, start_count = 0, count = window.chunk_count
         cdef Value* values = <Value*>arena_take(&space.context.arena, count * sizeof(Value))
-        cdef uint32_t* missed = <uint32_t*>arena_take(&space.context.arena, count * sizeof(uint32_t))
+        cdef uint32_t* missed = <uint32_t*>arena_take(
+            &space.context.arena, count * sizeof(uint32_t)
+        )
         cdef size_t missed_count = look_up_chunks(
             table, window.text, window.cuts, count, tag, values, missed
         )

@@ -1,4 +1,4 @@
-"""The calls that Python makes. They are compiled methods, since short texts cost mostly the call."""
+"""The calls that Python makes: compiled methods, since for a short text the call is the cost."""
 
 from array import array
 
@@ -81,7 +81,7 @@ cdef class Encoder:
         cdef Rows rows
         try:
             if view.length >= 2 * SHARED_UNITS:
-                rows = encode_shared(self._driver, space, request, &view, 1, view.length, thread_count(None))
+                rows = encode_shared(self._driver, space, request, &view, 1, view.length, None)
                 ids, count = rows.items, rows.starts[1]
             else:
                 if view.length <= UNITS_WITH_GIL:
@@ -106,7 +106,7 @@ cdef class Encoder:
         try:
             if texts.units >= SHARED_UNITS:
                 return encode_shared(
-                    self._driver, space, request, texts.items, texts.count, texts.units, thread_count(threads)
+                    self._driver, space, request, texts.items, texts.count, texts.units, threads
                 )
             if threads is not None:
                 thread_count(threads)  # a bad value is an error whatever the size

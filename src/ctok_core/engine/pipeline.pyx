@@ -70,7 +70,9 @@ cdef class Pipeline:
     `starts_matter` says that the first chunk of a text may encode otherwise than a later one.
     """
 
-    def __cinit__(self, Chain stages not None, Model model not None, bint has_words, bint starts_matter):
+    def __cinit__(
+        self, Chain stages not None, Model model not None, bint has_words, bint starts_matter
+    ):
         self.stages, self.model = stages, model
         self.has_words, self.starts_matter = has_words, starts_matter or not has_words
         self.carries_score = isinstance(model, Unigram) and model.carries_score
@@ -79,7 +81,9 @@ cdef class Pipeline:
         """Work out the value of each chunk. The values last until the next call."""
         cdef Context* context = &space.context
         cdef size_t i, start = 0, count = misses.count
-        cdef Pieces pieces = Pieces(<Piece*>arena_take(&context.arena, count * sizeof(Piece)), 0, count)
+        cdef Pieces pieces = Pieces(
+            <Piece*>arena_take(&context.arena, count * sizeof(Piece)), 0, count
+        )
         cdef Progress progress = Progress(<size_t*>arena_take(&context.arena, count * 8), 0, 0)
         for i in range(count):
             progress.ends[i] = 0
@@ -103,7 +107,9 @@ cdef class Pipeline:
             )
         return 0
 
-    cdef int redo_if_delicate(self, Workspace space, const Query* chunk, Stretch* result) except -1 nogil:
+    cdef int redo_if_delicate(
+        self, Workspace space, const Query* chunk, Stretch* result
+    ) except -1 nogil:
         """Encode the chunk's words whole, or leave that to the driver if it has the score."""
         cdef Output* fresh = &space.fresh
         cdef bint delicate = self.carries_score and not chunk.cached
@@ -138,7 +144,9 @@ cdef class Pipeline:
         if shortcuts:
             for i in range(pieces.count):
                 longest = max(longest, pieces.items[i].size)
-        cdef uint32_t* fragment_ends = <uint32_t*>arena_take(&space.context.arena, <size_t>4 * longest)
+        cdef uint32_t* fragment_ends = <uint32_t*>arena_take(
+            &space.context.arena, <size_t>4 * longest
+        )
         for i in range(pieces.count):
             piece = pieces.items + i
             token, whole_end, ends, parts = piece.token, piece.size, &whole_end, 1
@@ -156,7 +164,9 @@ cdef class Pipeline:
             start = 0
             for k in range(parts):
                 size = ends[k] - start
-                batch[count] = Fragment(piece, start, size, token, (size <= LONGEST_CACHED) & ~alone)
+                batch[count] = Fragment(
+                    piece, start, size, token, (size <= LONGEST_CACHED) & ~alone
+                )
                 start = ends[k]
                 count += 1
                 if count == BATCH or (k + 1 == parts and i + 1 == pieces.count):
@@ -237,7 +247,9 @@ cdef class Pipeline:
         cdef size_t i
         for i in range(count):
             if fragments[i].token == NO_TOKEN:
-                word[0] = Word(fragments[i].piece.text + fragments[i].start, fragments[i].size, 0, NULL, False)
+                word[0] = Word(
+                    fragments[i].piece.text + fragments[i].start, fragments[i].size, 0, NULL, False
+                )
                 word += 1
         self.model.encode(words, word - words, &space.context)
         word = words

@@ -80,7 +80,9 @@ cdef class Rows:
         return self.count
 
     def __getbuffer__(self, Py_buffer* view, int flags):
-        PyBuffer_FillInfo(view, self, self.items, self.starts[self.count] * sizeof(uint32_t), 0, flags)
+        PyBuffer_FillInfo(
+            view, self, self.items, self.starts[self.count] * sizeof(uint32_t), 0, flags
+        )
 
     def row_starts(self):
         """Return, as int64, where each row starts among the items, and then their end."""
@@ -89,7 +91,7 @@ cdef class Rows:
 
 @cython.final
 cdef class IdObjects:
-    """Keeps `make(id)` for each id below `size`, so that building a list allocates only the list."""
+    """Keeps `make(id)` for each id below `size`, so that a new list is the only allocation."""
 
     def __cinit__(self, size_t size, make not None):
         self.objects = <uint64_t*>allocate(size, sizeof(uint64_t))

@@ -8,27 +8,6 @@ from ctok_core.pieces cimport Context
 from ctok_core.trie cimport Trie
 
 
-cdef enum:
-    LANE_SYMBOLS = 31
-
-
-cdef struct NewPair:
-    # A pair whose rank is on its way from memory.
-    uint64_t key
-    const uint64_t* bucket
-    uint32_t position
-
-
-cdef struct Lane:
-    # A short word being merged. Its symbols lie at 1 and up, between two that never merge.
-    uint32_t[LANE_SYMBOLS + 1] keys  # for the pair that starts at each position: rank, position
-    uint32_t[LANE_SYMBOLS + 2] symbols
-    uint32_t best
-    uint64_t alive  # a bit for each position that still starts a symbol
-    Word* word
-    NewPair before, after  # what the last merge made
-
-
 cdef struct Step:
     # One merge that was made.
     uint32_t rank
@@ -64,14 +43,9 @@ cdef class BPE(Model):
     cdef int32_t symbol_of(
         self, const uint8_t* text, uint32_t size, const Context* context
     ) noexcept nogil
-    cdef uint32_t result_of(
-        self, uint32_t rank, const Word* word, uint32_t start, uint32_t end
-    ) noexcept nogil
     cdef int merge_with_queue(
         self, Word* word, uint32_t fewest, Context* context, Extras* extras=*
     ) except -1 nogil
-    cdef void fill_lane(self, Lane* lane, Word* word) noexcept nogil
-    cdef void merge_in_step(self, Lane* lanes, size_t count) noexcept nogil
     cdef Token* split_unused(
         self, const Word* word, Token token, Token* out, Context* context
     ) except NULL nogil

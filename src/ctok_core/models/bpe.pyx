@@ -2,20 +2,20 @@
 ties, until none is left.
 
 merge_with_queue() is that algorithm, for a word of any length. Short words, which are nearly all,
-are merged many at a time instead, so that one's table look-ups overlap with another's work.
+go to the `lanes` module instead, which merges many at a time.
 """
 
 cimport cython
-from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from ctok_core.chance cimport draw
 from ctok_core.memory cimport allocate, arena_take
+from ctok_core.models.lanes cimport LANE_SYMBOLS, LANES, merge_short_words
 from ctok_core.models.model cimport UNKNOWN
-from ctok_core.models.pairs cimport NO_RANK, TIED, RankTable, bucket_of, pair_key, rank_in
+from ctok_core.models.pairs cimport NO_RANK, rank_of_pair, result_of
+from ctok_core.models.queue cimport Queue, pop, push
 from ctok_core.pieces cimport account
-from ctok_core.primitives cimport highest_bit, least_of_32, load32, lowest_bit, prefetch
 from ctok_core.trie cimport Match
 from ctok_core.utf8 cimport char_size, read_char
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
@@ -27,10 +27,6 @@ cdef extern from "Python.h" nogil:
 
 
 cdef enum:
-    LANES = 32
-    KEY_BIAS = 1 << 28  # puts keys in the range that least_of_32 asks for
-    NO_KEY = KEY_BIAS + (NO_RANK << 5)
-    EDGE = UNKNOWN  # takes part in no merge
     NO_LINK = -1
 
 
@@ -38,38 +34,6 @@ cdef struct Link:
     int32_t previous
     int32_t next
     uint32_t rank  # of the pair that starts here
-
-
-cdef struct Queue:
-    # A binary heap of ranks over positions.
-    uint64_t* items
-    size_t count
-
-
-cdef inline void push(Queue* queue, uint64_t rank, uint32_t position) noexcept nogil:
-    cdef uint64_t item = rank << 32 | position
-    cdef size_t at = queue.count
-    queue.count += 1
-    while at and queue.items[(at - 1) // 2] > item:
-        queue.items[at] = queue.items[(at - 1) // 2]
-        at = (at - 1) // 2
-    queue.items[at] = item
-
-
-cdef inline uint64_t pop(Queue* queue) noexcept nogil:
-    cdef uint64_t* items = queue.items
-    cdef uint64_t least = items[0]
-    cdef size_t at = 0, child = 1
-    queue.count -= 1
-    cdef uint64_t last = items[queue.count]
-    while child < queue.count:
-        child += items[child + 1] < items[child]  # the item past the end is `last` itself
-        if items[child] >= last:
-            break
-        items[at] = items[child]
-        at, child = child, 2 * child + 1
-    items[at] = last
-    return least
 
 
 cdef bint drops_out(uint64_t item, Queue* queue, Queue* skipped, Extras* extras) noexcept nogil:
@@ -135,16 +99,19 @@ cdef class BPE(Model):
         if reads_bytes:
             self.byte_pair_ranks = <uint32_t*>allocate(0x10000, sizeof(uint32_t))
             for code in range(0x10000):
-                self.byte_pair_ranks[code] = ranks.rank(
-                    min(<uint32_t>self.first_symbols[code & 0xFF], <uint32_t>EDGE),
-                    min(<uint32_t>self.first_symbols[code >> 8], <uint32_t>EDGE),
+                self.byte_pair_ranks[code] = rank_of_pair(
+                    &ranks.table,
+                    min(<uint32_t>self.first_symbols[code & 0xFF], <uint32_t>UNKNOWN),
+                    min(<uint32_t>self.first_symbols[code >> 8], <uint32_t>UNKNOWN),
                 )
 
     def __dealloc__(self):
         free(self.first_symbols)
         free(self.byte_pair_ranks)
 
-    cdef int32_t whole_word(self, const uint8_t* text, uint32_t size, Context* context) noexcept nogil:
+    cdef int32_t whole_word(
+        self, const uint8_t* text, uint32_t size, Context* context
+    ) noexcept nogil:
         return self.find(text, size, context) if self.keeps_whole_words else NO_TOKEN
 
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil:
@@ -153,17 +120,19 @@ cdef class BPE(Model):
         return self.junctions.fragment(text, size, ends)
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil:
-        cdef Lane[LANES] lanes
+        cdef Word* short_words[LANES]
         cdef size_t i, filled = 0
         for i in range(count):
             self.start(words + i, context)
             if words[i].count > LANE_SYMBOLS:
                 self.merge_with_queue(words + i, 1, context)
             elif words[i].count > 1:
-                self.fill_lane(lanes + filled, words + i)
+                short_words[filled] = words + i
                 filled += 1
-            if filled == LANES or i + 1 == count:
-                self.merge_in_step(lanes, filled)
+            if filled == LANES or (filled and i + 1 == count):
+                merge_short_words(
+                    short_words, filled, &self.ranks.table, self.byte_pair_ranks, self.vocabulary
+                )
                 account(context, 64 * filled)
                 filled = 0
         if self.as_sentencepiece or self.forbidden_ids(context):
@@ -213,7 +182,9 @@ cdef class BPE(Model):
             at = end
             text, size = word.text + at, char_size(word.text[at])
             if self.whole_symbols is not None:
-                whole = self.whole_symbols.longest(text, word.size - at, self.forbidden_ids(context))
+                whole = self.whole_symbols.longest(
+                    text, word.size - at, self.forbidden_ids(context)
+                )
                 size = max(size, whole.size)
             end = at + size
             if affixes:
@@ -243,13 +214,6 @@ cdef class BPE(Model):
 
     # Merging
 
-    cdef uint32_t result_of(
-        self, uint32_t rank, const Word* word, uint32_t start, uint32_t end
-    ) noexcept nogil:
-        if self.ranks.table.results[rank] == TIED:
-            return self.vocabulary.find(word.text + start, end - start)
-        return self.ranks.table.results[rank]
-
     cdef int merge_with_queue(
         self, Word* word, uint32_t fewest, Context* context, Extras* extras=NULL
     ) except -1 nogil:
@@ -278,7 +242,9 @@ cdef class BPE(Model):
             if links[left].rank != item >> 32:  # one of its symbols has merged since
                 continue
             right = links[left].next
-            result = self.result_of(item >> 32, word, tokens[left].start, tokens[right].end)
+            result = result_of(
+                &self.ranks.table, self.vocabulary, item >> 32, word, tokens + left, tokens + right
+            )
             if forbidden and forbidden[result]:
                 continue
             if extras and extras.log:
@@ -300,70 +266,6 @@ cdef class BPE(Model):
             tokens[at] = tokens[left]
             left = links[left].next
         return 0
-
-    cdef void fill_lane(self, Lane* lane, Word* word) noexcept nogil:
-        cdef const Token* tokens = word.tokens
-        cdef const uint8_t* text = word.text
-        cdef const uint32_t* byte_pair_ranks = self.byte_pair_ranks
-        cdef uint32_t at, count = word.count, rank
-        cdef bint by_bytes = self.reads_bytes and count == word.size
-        for at in range(LANE_SYMBOLS + 1):
-            lane.keys[at] = NO_KEY
-        for at in range(1, count):
-            if by_bytes:
-                rank = byte_pair_ranks[load32(text + at - 1) & 0xFFFF]
-            else:
-                rank = self.ranks.rank(tokens[at - 1].id, tokens[at].id)
-            lane.keys[at] = key_of(rank, at)
-            lane.symbols[at] = tokens[at - 1].id
-        lane.symbols[count] = tokens[count - 1].id
-        lane.symbols[0] = lane.symbols[count + 1] = EDGE
-        lane.alive = (4ULL << count) - 1
-        lane.word = word
-
-    cdef void merge_in_step(self, Lane* lanes, size_t count) noexcept nogil:
-        """Make one merge in every word, round after round. No loop here branches on the text."""
-        cdef RankTable table = self.ranks.table
-        cdef Lane* active[LANES + 1]
-        cdef Lane* lane
-        cdef size_t i, kept = 0
-        cdef uint64_t alive, left, later, before
-        cdef uint32_t result, one, other
-        for i in range(count):
-            lane = active[kept] = lanes + i
-            lane.best = least_of_32(lane.keys)
-            kept += lane.best < NO_KEY
-        while kept:
-            for i in range(kept):
-                lane = active[i]
-                left, alive = lane.best & 31, lane.alive
-                later = alive & -(2ULL << left)
-                before = highest_bit(alive ^ later ^ 1ULL << left)
-                lane.keys[before] = lane.keys[left] = lane.keys[lowest_bit(later)] = NO_KEY
-                lane.alive = alive ^ later & -later
-                later = lowest_bit(later & later - 1)
-                result = table.results[rank_of(lane.best)]
-                if result == TIED:
-                    result = self.result_of(
-                        rank_of(lane.best),
-                        lane.word,
-                        lane.word.tokens[left - 1].start,
-                        lane.word.tokens[later - 2].end,
-                    )
-                lane.symbols[left] = result
-                ask_for(&lane.before, &table, lane.symbols[before], result, before)
-                ask_for(&lane.after, &table, result, lane.symbols[later], left)
-            active[kept] = NULL
-            i = kept = 0
-            while active[i]:
-                lane = active[kept] = active[i]
-                one, other = answer(&lane.before, &table), answer(&lane.after, &table)
-                lane.best = min(least_of_32(lane.keys), min(one, other))
-                lane.keys[one & 31], lane.keys[other & 31] = one, other
-                kept += lane.best < NO_KEY
-                i += 1
-        for i in range(count):
-            empty_lane(lanes + i)
 
     # Afterwards
 
@@ -423,44 +325,9 @@ cdef class BPE(Model):
 cdef inline void offer(
     PairRanks ranks, Queue* queue, const Token* tokens, Link* links, int32_t left
 ) noexcept nogil:
-    links[left].rank = ranks.rank(tokens[left].id, tokens[links[left].next].id)
+    links[left].rank = rank_of_pair(&ranks.table, tokens[left].id, tokens[links[left].next].id)
     if links[left].rank != NO_RANK:
         push(queue, links[left].rank, left)
-
-
-cdef inline uint32_t key_of(uint32_t rank, uint32_t position) noexcept nogil:
-    return KEY_BIAS + (rank << 5) + position
-
-
-cdef inline uint32_t rank_of(uint32_t key) noexcept nogil:
-    return key - KEY_BIAS >> 5
-
-
-cdef inline void ask_for(
-    NewPair* pair, const RankTable* table, uint32_t left, uint32_t right, uint32_t position
-) noexcept nogil:
-    cdef uint64_t key = pair_key(left, right)
-    pair[0] = NewPair(key, bucket_of(table, key), position)
-    prefetch(pair.bucket)
-
-
-cdef inline uint32_t answer(const NewPair* pair, const RankTable* table) noexcept nogil:
-    cdef uint32_t rank = rank_in(pair.bucket, pair.key)
-    prefetch(<const void*>(<uintptr_t>table.results + 4 * rank))
-    return key_of(rank, pair.position)
-
-
-cdef inline void empty_lane(const Lane* lane) noexcept nogil:
-    cdef Token* tokens = lane.word.tokens
-    cdef uint64_t alive = lane.alive & ~3ULL
-    cdef uint32_t at = 1, following, count = 0
-    while alive:
-        following = lowest_bit(alive)
-        tokens[count] = Token(lane.symbols[at], tokens[at - 1].start, tokens[following - 2].end)
-        count += 1
-        at = following
-        alive &= alive - 1
-    lane.word.count = count
 
 
 cdef uint32_t put_affixes(

@@ -34,7 +34,9 @@ cdef class Model:
     cdef bint has_delicate_fragments  # a word with a delicate one must be encoded whole
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil
-    cdef int32_t whole_word(self, const uint8_t* text, uint32_t size, Context* context) noexcept nogil
+    cdef int32_t whole_word(
+        self, const uint8_t* text, uint32_t size, Context* context
+    ) noexcept nogil
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil
 
     cdef const uint8_t* forbidden_ids(self, const Context* context) noexcept nogil

@@ -47,7 +47,9 @@ cdef class Model:
         """Fill in the tokens of each word that whole_word() does not answer."""
         raise NotImplementedError
 
-    cdef int32_t whole_word(self, const uint8_t* text, uint32_t size, Context* context) noexcept nogil:
+    cdef int32_t whole_word(
+        self, const uint8_t* text, uint32_t size, Context* context
+    ) noexcept nogil:
         """Return the token that a word is before any algorithm runs, or NO_TOKEN."""
         return NO_TOKEN
 
@@ -62,7 +64,9 @@ cdef class Model:
             return self.special_ids
         return NULL
 
-    cdef int32_t find(self, const uint8_t* text, size_t size, const Context* context) noexcept nogil:
+    cdef int32_t find(
+        self, const uint8_t* text, size_t size, const Context* context
+    ) noexcept nogil:
         cdef int32_t token = self.vocabulary.find(text, size)
         cdef const uint8_t* forbidden = self.forbidden_ids(context)
         return NO_TOKEN if token != NO_TOKEN and forbidden and forbidden[token] else token

@@ -1,7 +1,8 @@
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
-from ctok_core.vocabulary cimport ID_BITS, ID_MASK
+from ctok_core.models.model cimport Token, Word
+from ctok_core.vocabulary cimport ID_BITS, ID_MASK, Vocabulary
 
 
 cdef enum:
@@ -39,11 +40,28 @@ cdef inline uint32_t rank_in(const uint64_t* bucket, uint64_t key) noexcept nogi
         bucket += BUCKET
 
 
+cdef inline uint32_t rank_of_pair(
+    const RankTable* table, uint32_t left, uint32_t right
+) noexcept nogil:
+    """Return when this pair merges, or NO_RANK."""
+    cdef uint64_t key = pair_key(left, right)
+    return rank_in(bucket_of(table, key), key)
+
+
+cdef inline uint32_t result_of(
+    const RankTable* table,
+    Vocabulary vocabulary,
+    uint32_t rank,
+    const Word* word,
+    const Token* first,
+    const Token* last,
+) noexcept nogil:
+    """Return what a merge of this rank makes of the word's text from one token to another."""
+    if table.results[rank] == TIED:
+        return vocabulary.find(word.text + first.start, last.end - first.start)
+    return table.results[rank]
+
+
 @cython.final
 cdef class PairRanks:
     cdef RankTable table
-
-    cdef inline uint32_t rank(self, uint32_t left, uint32_t right) noexcept nogil:
-        """Return when this pair merges, or NO_RANK."""
-        cdef uint64_t key = pair_key(left, right)
-        return rank_in(bucket_of(&self.table, key), key)

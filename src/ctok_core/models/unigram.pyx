@@ -99,7 +99,9 @@ cdef class Unigram(Model):
                 score = self.unknown_score if edge.token == UNKNOWN else scores[edge.token]
                 if narrow:
                     if abs(before) > REBASE_AT:
-                        for at in range(edge.start, min(edge.start + self.pieces.longest_key + 4, size) + 1):
+                        for at in range(
+                            edge.start, min(edge.start + self.pieces.longest_key + 4, size) + 1
+                        ):
                             cells[at].score = <float>(cells[at].score - before)
                         before = 0
                     score = <float>(before + score)

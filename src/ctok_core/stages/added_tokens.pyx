@@ -101,7 +101,11 @@ cdef class AddedTokens(Splitter):
                 continue
             if rule.special and context.special == ERROR:
                 refuse(self.spellings, found.token)
-            while rule.lstrip and start > done and is_in(self.spaces, text + previous_char(text, start)):
+            while (
+                rule.lstrip
+                and start > done
+                and is_in(self.spaces, text + previous_char(text, start))
+            ):
                 start = previous_char(text, start)
             if rule.rstrip:
                 end = max(end, done)  # those are spaces, already taken by an earlier token

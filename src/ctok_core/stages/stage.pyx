@@ -41,7 +41,9 @@ cdef class Splitter(Stage):
 
     cdef int apply(self, Pieces* pieces, Context* context) except -1 nogil:
         cdef size_t i, room = 2 * pieces.count
-        cdef Pieces parts = Pieces(<Piece*>arena_take(&context.arena, room * sizeof(Piece)), 0, room)
+        cdef Pieces parts = Pieces(
+            <Piece*>arena_take(&context.arena, room * sizeof(Piece)), 0, room
+        )
         for i in range(pieces.count):
             if pieces.items[i].token == NO_TOKEN:
                 self.split(pieces.items + i, &parts, context)
