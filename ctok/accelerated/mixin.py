@@ -43,6 +43,8 @@ def accelerated_class(stock: Any) -> Any:
     namespace = {
         "__module__": stock.__module__,
         "__doc__": stock.__doc__,
+        # Pickling would add this later, and datasets hashes the class along with the state.
+        "__slotnames__": [],
         "_ctok_stock_class": stock,
         "_ctok_overrides": tuple(
             name for name in _HOOKS if getattr(stock, name) is not getattr(TokenizersBackend, name)

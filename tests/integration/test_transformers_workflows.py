@@ -1,5 +1,6 @@
 """Whole workflows, each run with the stock tokenizer and with the accelerated one."""
 
+import pickle
 import subprocess
 import sys
 from functools import partial
@@ -90,6 +91,7 @@ def test_the_fingerprint_follows_the_tokenizer_and_not_its_use():
     before = Hasher.hash(fast)
     fast(SENTENCES, padding=True, truncation=True, max_length=9).word_ids(0)
     fast.decode([10**6])
+    pickle.dumps(fast)
     assert Hasher.hash(fast) == before
     script = (
         "import ctok, transformers, datasets.fingerprint as f\n"
