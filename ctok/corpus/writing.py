@@ -16,7 +16,7 @@ from ctok.corpus.sources import import_pyarrow
 Write = Callable[[NDArray[Any], NDArray[np.int64]], None]
 
 _WRITE_BACK_BYTES = 8 << 20
-_ROW_GROUP_IDS = 2 << 20
+_ROW_GROUP_IDS = 1 << 20
 
 
 def starts_path(output: Path) -> Path:
@@ -55,6 +55,12 @@ def parquet_writer(output: Path, dtype: np.dtype[Any]) -> Iterator[Write]:
     pyarrow = import_pyarrow(f"{output}: writing Parquet")
     parquet = import_pyarrow("Parquet", "pyarrow.parquet")
     schema = pyarrow.schema({"input_ids": pyarrow.list_(pyarrow.from_numpy_dtype(dtype))})
+
+    def as_arrow(values: NDArray[Any]) -> Any:
+        # pyarrow.array would import pandas, if it is installed, which costs much memory.
+        kind, buffer = pyarrow.from_numpy_dtype(values.dtype), pyarrow.py_buffer(values)
+        return pyarrow.Array.from_buffers(kind, len(values), [None, buffer])
+
     with atomic_write(output) as file, parquet.ParquetWriter(file, schema) as writer:
         waiting: list[Any] = []
         waiting_ids = 0
@@ -62,13 +68,16 @@ def parquet_writer(output: Path, dtype: np.dtype[Any]) -> Iterator[Write]:
         def flush() -> None:
             nonlocal waiting_ids
             if waiting:
-                writer.write_table(pyarrow.table([pyarrow.chunked_array(waiting)], schema=schema))
+                writer.write_table(
+                    pyarrow.Table.from_arrays([pyarrow.chunked_array(waiting)], schema=schema)
+                )
             waiting.clear()
             waiting_ids = 0
 
         def write(ids: NDArray[Any], ends: NDArray[np.int64]) -> None:
             nonlocal waiting_ids
-            waiting.append(pyarrow.ListArray.from_arrays(np.append(0, ends), ids))
+            offsets = as_arrow(np.append(0, ends)).cast(pyarrow.int32())
+            waiting.append(pyarrow.ListArray.from_arrays(offsets, as_arrow(ids)))
             waiting_ids += len(ids) + len(ends)
             if waiting_ids >= _ROW_GROUP_IDS:
                 flush()
