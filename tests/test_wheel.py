@@ -14,7 +14,25 @@ import ctok
 import ctok_core
 from ctok_core.engine.cutter import instruction_set, instruction_sets, use_instruction_set
 
-WORDS = "the newer road isn't WIDER , . 1984 ( x_y ) naïve e\u0301 Ｆ жёлтый 姚明 🙂".split()
+WORDS = [
+    "the",
+    "newer",
+    "road",
+    "isn't",
+    "WIDER",
+    ",",
+    ".",
+    "1984",
+    "(",
+    "x_y",
+    ")",
+    "naïve",
+    "é",
+    "Ｆ",
+    "жёлтый",
+    "姚明",
+    "🙂",
+]
 _generator = random.Random(0)
 TEXTS = [
     "".join(_generator.choice(WORDS) + _generator.choice(["", " ", " ", "\n"]) for _ in range(size))

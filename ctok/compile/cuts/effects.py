@@ -54,9 +54,7 @@ def rules_of_model(has_words: bool, model: Separates | None) -> Rules:
     for number, characters in enumerate(_GROUPS, len(_SCRIPT_STARTS)):
         groups[_codes(characters)] = number
     ids = np.frombuffer(single_characters(model.tokens), np.int32)
-    known = (
-        np.append(np.frombuffer(model.skip.ljust(model.tokens.size, b"\0"), np.uint8), 1)[ids] == 0
-    )
+    known = np.frombuffer(model.skip.ljust(model.tokens.size, b"\0") + b"\1", np.uint8)[ids] == 0
     rules, labels = rules.refined(2 * groups + np.append(known, False))
     joined = _square(neighbours(model.tokens, groups.tobytes(), model.skip))
     real, is_known = _is_real(rules), labels % 2 == 1
