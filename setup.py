@@ -29,6 +29,7 @@ extensions = [
         [path.as_posix()],
         include_dirs=[CORE.as_posix()],
         depends=[(CORE / "primitives.h").as_posix()],
+        define_macros=[("CTOK_CHECKED", str(int(CHECKED)))] if path.stem == "memory" else [],
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )

@@ -7,6 +7,11 @@ from libc.string cimport memcpy
 from ctok_core.primitives cimport prefer_huge_pages
 
 
+cdef extern from *:
+    # In a checked build every take from an arena is a block, whose edges the sanitizer guards.
+    const bint CTOK_CHECKED
+
+
 cdef enum:
     CACHE_LINE = 64
     HUGE_PAGE = 2 << 20
@@ -58,7 +63,9 @@ cdef void free_table(void* table) noexcept nogil:
 
 
 cdef int arena_add_block(Arena* arena, size_t size) except -1 nogil:
-    size = max(size, min(2 * arena.block_size, <size_t>LARGEST_KEPT_BLOCK), <size_t>SMALLEST_BLOCK)
+    cdef size_t usual = min(2 * arena.block_size, <size_t>LARGEST_KEPT_BLOCK)
+    if not CTOK_CHECKED:
+        size = max(size, usual, <size_t>SMALLEST_BLOCK)
     cdef void** block = <void**>malloc(BLOCK_HEADER + size)
     if not block:
         out_of_memory(size)
@@ -89,7 +96,7 @@ cdef void free_blocks(void** block) noexcept nogil:
 
 cdef void arena_reset(Arena* arena) noexcept nogil:
     """Forget everything taken, but keep one block of ordinary size for the next use."""
-    if not arena.block or arena.block_size > LARGEST_KEPT_BLOCK:
+    if CTOK_CHECKED or not arena.block or arena.block_size > LARGEST_KEPT_BLOCK:
         arena_free(arena)
         return
     free_blocks(<void**>arena.block[0])

@@ -114,6 +114,10 @@ cdef class AddedTokens(Splitter):
                     if not self.spaces.get(code):
                         break
                     end += width
+            if rule.lstrip and start < done:  # it lies in spaces that an earlier token took
+                start = done
+                if end <= done:
+                    continue
             add_part(parts, piece, done, start, &context.arena)
             add_part(parts, piece, start, end, &context.arena)
             parts.items[parts.count - 1].token = rule.id
