@@ -25,7 +25,8 @@ PATTERNS = [
         {"Regex": pattern}
         for pattern in (
             GPT2_PATTERN.pattern,
-            r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+            r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+            r"|\s*[\r\n]+|\s+(?!\S)|\s+",
             *(r"\s+", r"\s", " {2,}", r"\w+", r"\W", r"\d{1,2}", r"\p{L}\p{M}*", r" ?\S+", ".."),
             *(r"\s+(?!\S)", r"\s+$", "a(?=b)", "ab|b", "[ab]+s", r"\S\s", r"\p{P}+", "a*", r"\b"),
             *(r"^\s", r"(?<=a)b", r"\s+(?=\S)|\w"),
