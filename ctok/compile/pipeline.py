@@ -82,4 +82,7 @@ def compile_spec(spec: Spec) -> Compiled:
     tokens = spec.model.vocabulary
     if new := {i: text for i, text in spellings.items() if tokens.token(i) != text}:
         tokens = tokens.extended(new)
-    return Compiled(steps, Driver(pipeline, cutter), tokens, model.reads_bytes)
+    # A byte-level model's tokens are raw text, and hold half the words of a typical document.
+    are_chunks = model.reads_bytes and not starts_matter(steps)
+    driver = Driver(pipeline, cutter, model.core.vocabulary if are_chunks else None)
+    return Compiled(steps, driver, tokens, model.reads_bytes)

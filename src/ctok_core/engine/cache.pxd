@@ -58,6 +58,7 @@ cdef struct Misses:
 cdef class Cache:
     cdef uint64_t current  # a Table*, or 0 before the first use
     cdef uint64_t guard
+    cdef size_t first_size
 
     cdef Table* refresh(self, Table** held) except NULL nogil
     cdef int replace(self, Table* old) except -1 nogil

@@ -288,6 +288,11 @@ cdef void release(Table* table) noexcept nogil:
 
 @cython.final
 cdef class Cache:
+    def __cinit__(self, size_t expected_entries=0):
+        self.first_size = FIRST_SIZE
+        while self.first_size < 2 * expected_entries:
+            self.first_size *= 2
+
     def __dealloc__(self):
         release(<Table*><uintptr_t>self.current)
 
@@ -307,7 +312,7 @@ cdef class Cache:
         return held[0]
 
     cdef int replace(self, Table* old) except -1 nogil:
-        cdef size_t size = FIRST_SIZE
+        cdef size_t size = self.first_size
         if old:
             # Moving entries costs more than empty memory does, while the table is small.
             size = old.size * (32 if old.size == FIRST_SIZE else 4 if old.size < 1 << 18 else 2)

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from ctok_core.engine.cache cimport Cache, Value
 from ctok_core.engine.cutter cimport Cutter
@@ -8,6 +8,7 @@ from ctok_core.engine.window cimport Window
 from ctok_core.engine.workspace cimport Output, Workspace
 from ctok_core.pieces cimport Special
 from ctok_core.text cimport Text
+from ctok_core.vocabulary cimport Vocabulary
 
 
 cdef struct Ids:
@@ -36,7 +37,10 @@ cdef class Driver:
     cdef readonly Pipeline pipeline
     cdef readonly Cutter cutter
     cdef Cache cache
+    cdef Vocabulary common_words
+    cdef uint64_t words_to_learn
 
+    cdef int learn_common_words(self, Workspace space, Special special) except -1 nogil
     cdef int encode(
         self,
         Workspace space,

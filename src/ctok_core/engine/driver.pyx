@@ -6,7 +6,7 @@ pipeline, and write the results out in order.
 
 cimport cython
 from libc.stdint cimport uint64_t, uintptr_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memset, memset
 
 from ctok_core.engine.cache cimport (
     INLINE,
@@ -22,19 +22,21 @@ from ctok_core.engine.cache cimport (
     unpack,
 )
 from ctok_core.engine.pipeline cimport ALIGNED, LONGEST_CACHED, NO_ID, STARTS_TEXT
-from ctok_core.engine.window cimport WINDOW_UNITS, Reader, read_window
+from ctok_core.engine.window cimport WINDOW_ROWS, WINDOW_UNITS, Reader, read_window
 from ctok_core.engine.workspace cimport RECORD, Record, room_for
 from ctok_core.memory cimport PADDING, arena_take
 from ctok_core.models.unigram cimport Unigram
-from ctok_core.pieces cimport account
+from ctok_core.pieces cimport ERROR, account
+from ctok_core.primitives cimport atomic_load, atomic_swap_if
 from ctok_core.primitives cimport load64, prefetch
-from ctok_core.text cimport UCS2, UCS4, is_surrogate_pair
-from ctok_core.utf8 cimport count_chars
+from ctok_core.text cimport UCS2, UCS4, UTF8, is_surrogate_pair, valid_prefix
+from ctok_core.utf8 cimport char_size, count_chars, previous_char
 
 
 cdef enum:
     UNITS_PER_TOKEN = 6  # a generous guess, for how much to read when a row has a limit
     FIRST_CJK_LEAD = 0xE3
+    MOST_COMMON_WORDS = 110_000
 
 cdef uint8_t[32] TOP_BITS  # of 16 bytes, and then zeros
 memset(TOP_BITS, 0x80, 16)
@@ -48,6 +50,12 @@ cdef inline void ask(Query* query, const Window* window, size_t chunk, uint8_t t
     query.cached = size <= SHORT_KEY or (
         size <= LONGEST_CACHED and (size <= 21 or text[size - 3] < FIRST_CJK_LEAD)
     )
+
+
+cdef inline bint is_whole(const uint8_t* text, uint32_t size) noexcept nogil:
+    """Say whether the last character ends with the text, and not in what follows it."""
+    cdef uint32_t last = previous_char(text, size) if size else 0
+    return last + char_size(text[last]) == size
 
 
 cdef inline int write_fixed(Output* output, Ids ids) except -1 nogil:
@@ -154,8 +162,36 @@ cdef void count_surrogates(const Text* text, Output* output, size_t first) noexc
 
 @cython.final
 cdef class Driver:
-    def __cinit__(self, Pipeline pipeline not None, Cutter cutter not None):
-        self.pipeline, self.cutter, self.cache = pipeline, cutter, Cache()
+    """`common_words` are raw bytes, most frequent first, that the cache learns at its first use."""
+
+    def __cinit__(
+        self, Pipeline pipeline not None, Cutter cutter not None, Vocabulary common_words=None
+    ):
+        self.pipeline, self.cutter, self.common_words = pipeline, cutter, common_words
+        if common_words is not None:
+            self.words_to_learn = min(common_words.size, <uint32_t>MOST_COMMON_WORDS)
+        self.cache = Cache(2 * self.words_to_learn)
+
+    cdef int learn_common_words(self, Workspace space, Special special) except -1 nogil:
+        """Encode them in bulk, which is several times cheaper than meeting them one by one."""
+        cdef Text[WINDOW_ROWS] words
+        cdef int64_t[WINDOW_ROWS] ends
+        cdef Request request
+        cdef size_t count = 0, kept = space.output.count, total = atomic_load(&self.words_to_learn)
+        cdef uint32_t token, size
+        cdef const uint8_t* text
+        if not atomic_swap_if(&self.words_to_learn, total, 0):
+            return 0
+        memset(&request, 0, sizeof(request))
+        request.special = special
+        for token in range(total):
+            text, size = self.common_words.text_of(token), self.common_words.size_of(token)
+            words[count] = Text(text, size, UTF8)
+            count += size <= SHORT_KEY and valid_prefix(text, size) == size and is_whole(text, size)
+            if count == WINDOW_ROWS or token + 1 == total:
+                self.encode(space, &request, words, count, ends)
+                space.output.count, count = kept, 0
+        return 0
 
     cdef int encode(
         self,
@@ -175,6 +211,8 @@ cdef class Driver:
         cdef size_t limit = request.limit * (RECORD if request.aligned else 1)
         cdef size_t i, index, first, end
         cdef bint begins, finished, carries = self.pipeline.carries_score
+        if atomic_load(&self.words_to_learn) and request.special != ERROR and not request.aligned:
+            self.learn_common_words(space, request.special)
         space.context.special = request.special
         if limit:
             reader.row_units = min(request.limit, <size_t>WINDOW_UNITS) * UNITS_PER_TOKEN + 32

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from ctok_core.models.model cimport Token, Word
 from ctok_core.vocabulary cimport ID_BITS, ID_MASK, Vocabulary
@@ -23,11 +23,29 @@ cdef struct RankTable:
     uint64_t bucket_count
     uint64_t multiplier
     uint32_t* results  # by rank
+    # Most pairs do not merge. A Bloom filter, small enough to stay near the CPU, says so sooner.
+    uint32_t* filter
+    uint64_t filter_mask
+
+
+cdef inline uint64_t hash_of(const RankTable* table, uint64_t key) noexcept nogil:
+    return (key >> RANK_BITS) * table.multiplier >> 32
+
+
+cdef inline uint32_t filter_bits(uint64_t hashed) noexcept nogil:
+    return 1U << (hashed >> 27) | 1U << (hashed >> 22 & 31)
+
+
+cdef inline uint64_t* home_bucket(const RankTable* table, uint64_t hashed) noexcept nogil:
+    """The first bucket is no pair's home, and stays empty."""
+    return table.entries + BUCKET * ((hashed * table.bucket_count >> 32) + 1)
 
 
 cdef inline const uint64_t* bucket_of(const RankTable* table, uint64_t key) noexcept nogil:
-    key = (key >> RANK_BITS) * table.multiplier
-    return table.entries + BUCKET * ((key >> 32) * table.bucket_count >> 32)
+    """Return where to look for a pair."""
+    cdef uint64_t hashed = hash_of(table, key)
+    cdef uint32_t lacking = filter_bits(hashed) & ~table.filter[hashed & table.filter_mask]
+    return table.entries + ((home_bucket(table, hashed) - table.entries) & -<int64_t>(lacking == 0))
 
 
 cdef inline uint32_t rank_in(const uint64_t* bucket, uint64_t key) noexcept nogil:

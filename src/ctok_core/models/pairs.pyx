@@ -18,6 +18,7 @@ from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
 cdef enum:
     SPARE_BUCKETS = 64  # so that no search wraps around
     LOOK_AHEAD = 16
+    LARGEST_FILTER = 1 << 16  # words
 
 
 def implied_merges(Vocabulary vocabulary not None, bytes skip=None):
@@ -61,7 +62,7 @@ cdef class PairRanks:
         cdef const uint32_t* ranks = NULL
         cdef const Merge* merge
         cdef uint64_t* entry
-        cdef uint64_t key
+        cdef uint64_t key, hashed
         cdef uint32_t rank
         if token_ranks is not None:
             rank_count = merges.vocabulary.size
@@ -70,18 +71,24 @@ cdef class PairRanks:
                 raise ValueError("each token needs one rank")
         cdef RankTable* table = &self.table
         table.multiplier = int.from_bytes(os.urandom(8)) | 1
-        table.bucket_count = merges.count + 1
+        table.bucket_count = merges.count * 2 // 3 + 1
+        table.filter_mask = 1
+        while table.filter_mask < min(merges.count // 3, <size_t>LARGEST_FILTER - 1):
+            table.filter_mask = 2 * table.filter_mask + 1
+        table.filter = <uint32_t*>allocate(table.filter_mask + 1, sizeof(uint32_t))
         cdef size_t size = BUCKET * (table.bucket_count + SPARE_BUCKETS)
         table.entries = <uint64_t*>allocate_table(size * sizeof(uint64_t))
         table.results = <uint32_t*>allocate(rank_count, sizeof(uint32_t))
         memset(table.results, 0xFF, rank_count * sizeof(uint32_t))
         for i in range(merges.count):
             merge = merges.items + min(i + LOOK_AHEAD, merges.count - 1)
-            prefetch(bucket_of(table, pair_key(merge.left, merge.right)))
+            prefetch(home_bucket(table, hash_of(table, pair_key(merge.left, merge.right))))
             merge = merges.items + i
             key = pair_key(merge.left, merge.right)
             rank = ranks[merge.result] if ranks else i
-            entry = <uint64_t*>bucket_of(table, key)
+            hashed = hash_of(table, key)
+            table.filter[hashed & table.filter_mask] |= filter_bits(hashed)
+            entry = home_bucket(table, hashed)
             while entry[0] and entry[0] ^ key > NO_RANK:
                 entry += 1
             if rank >= rank_count or entry >= table.entries + size - 1:
@@ -95,3 +102,4 @@ cdef class PairRanks:
     def __dealloc__(self):
         free_table(self.table.entries)
         free(self.table.results)
+        free(self.table.filter)
