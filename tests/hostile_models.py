@@ -16,7 +16,7 @@ TOKENS = ["<unk>", "a", "b", "aa"]
 MODEL = models.BPE(TOKENS, ["a a"], "<unk>")
 FILE = json.dumps({"model": {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}})
 RUNS = ["<unk>", *("a" * length for length in range(1, 4097))]
-DOUBLING = normalizers.Sequence([normalizers.Replace("a", "a" * 1000)] * 5)
+GROWING = normalizers.Sequence([normalizers.Replace("a", "a" * 200)] * 5)
 
 
 def from_file(text, name="tokenizer.json", **options):
@@ -89,8 +89,9 @@ HOSTILE = {
     "many_decoders": lambda: Tokenizer(
         MODEL, decoder=decoders.Sequence([decoders.Replace(Regex("b+"), "b")] * 100_000)
     ),
-    "growing_text": lambda: Tokenizer(MODEL, DOUBLING),
-    "growing_added_token": lambda: Tokenizer(MODEL, DOUBLING, added_tokens=["ab"]),
+    "long_replacement": lambda: Tokenizer(MODEL, normalizers.Replace("a", "b" * 10**6)),
+    "growing_text": lambda: Tokenizer(MODEL, GROWING),
+    "growing_added_token": lambda: Tokenizer(MODEL, GROWING, added_tokens=["ab"]),
     "growing_decoder": lambda: Tokenizer(
         MODEL, decoder=decoders.Sequence([decoders.Replace("a", "a" * 1000)] * 5)
     ),

@@ -229,6 +229,12 @@ def test_the_spelling_of_the_unknown_token_fuses_with_unknown_text():
     assert tok.encode("n?<unk><unk>n") == [3, 0, 3]
 
 
+def test_a_tie_in_a_word_that_cannot_be_cut_into_fragments():
+    model = models.Unigram(["?", "a", "aa"], [-1, -1, -2], unk_id=0)
+    tok = ctok.Tokenizer(model, pre_tokenizer=pre_tokenizers.WhitespaceSplit())
+    assert tok.encode("aa aaa") == [2, 1, 2]
+
+
 def test_characters():
     tok = ctok.Tokenizer(models.Characters("ab😀 "), normalizers.Lowercase())
     assert tok.encode("A b??😀") == [1, 4, 2, 0, 0, 3]

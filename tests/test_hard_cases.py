@@ -64,6 +64,10 @@ def test_a_long_pair_gets_windows_only_when_asked():
     assert len(load(BERT).align_batch([text], [text], truncation=True, max_length=16)) == 1
 
 
+def test_spans_stay_inside_the_text():
+    assert load(T5).align("buy a kite").offsets == reference(T5).encode("buy a kite").offsets
+
+
 def test_truncation_stops_reading():
     tok = ctok.Tokenizer(ctok.models.Characters("ab ", strict=True))
     text = "ab " * 300_000 + "?"

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from hostile_models import HOSTILE
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
 capped = pytest.mark.skipif(
     "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer needs endless address space"
@@ -145,9 +147,9 @@ def test_endless_distinct_words_stay_within_the_cache_budget():
     printed = run("""
         ctok.set_cache_budget(4 << 20)
         tok.count("a")
-        allow_only(40)
+        allow_only(32)
         os.environ["CTOK_THREADS"] = "1"
-        for number in range(100):  # six million words, which would take 400 MiB to keep
+        for number in range(25):  # over a million words, which would take 100 MiB to keep
             tok.count(DOCUMENT.replace(" ", f" {number:02}"))
         print("done")
     """)
@@ -163,7 +165,5 @@ def test_hostile_models_are_refused_or_harmless():
         for name, make in HOSTILE.items():
             print(name, outcome_of(make))
     """)
-    from hostile_models import HOSTILE
-
     assert outcomes[::2] == list(HOSTILE)
     assert set(outcomes[1::2]) == {"refused", "harmless"}

@@ -7,8 +7,10 @@ import msgspec
 from ctok.spec.decoders import Decoder
 from ctok.spec.models import Model
 from ctok.spec.normalizers import Normalizer
+from ctok.spec.part import check_size
 from ctok.spec.post_processors import PostProcessor
 from ctok.spec.pre_tokenizers import PreTokenizer
+from ctok_core.vocabulary import ID_LIMIT
 
 Special = Literal["match", "text", "error"]
 Side = Literal["left", "right"]
@@ -60,6 +62,8 @@ class Spec(msgspec.Struct, frozen=True):
     special: Special = "match"  # the default of the calls' `special=`
 
     def __post_init__(self) -> None:
+        for stage in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
+            check_size(getattr(self, stage), stage)
         msgspec.structs.force_setattr(self, "added_tokens", self._numbered_tokens())
 
     def _numbered_tokens(self) -> tuple[AddedToken, ...]:
@@ -76,5 +80,10 @@ class Spec(msgspec.Struct, frozen=True):
                 known = earlier.id if earlier else vocabulary.get(token.content)
                 token = msgspec.structs.replace(token, id=next_id if known is None else known)
                 next_id += known is None
+            elif not 0 <= token.id < ID_LIMIT:
+                raise ValueError(
+                    f"the added token {token.content!r} has the id {token.id};"
+                    f" ids go from 0 to {ID_LIMIT - 1:,}"
+                )
             numbered[token.content] = token
         return tuple(numbered.values())

@@ -11,7 +11,7 @@ from typing import Literal, cast
 import numpy as np
 from msgspec.structs import force_setattr
 
-from ctok.spec.part import Part
+from ctok.spec.part import Part, check_insertion
 from ctok_core.models.merges import Merges, merges_of
 from ctok_core.vocabulary import Vocabulary
 
@@ -45,6 +45,8 @@ class BPE(Model, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_insertion(self.continuing_subword_prefix or "", "BPE's continuing_subword_prefix")
+        check_insertion(self.end_of_word_suffix or "", "BPE's end_of_word_suffix")
         if not (isinstance(self.merges, Merges) and self.merges.vocabulary is self.vocab):
             prefix = self.continuing_subword_prefix or ""
             force_setattr(self, "merges", merges_of(self.vocabulary, self.merges, prefix))

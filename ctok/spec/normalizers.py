@@ -1,6 +1,6 @@
 """Normalizers rewrite the text before it is split."""
 
-from ctok.spec.part import Part, Pattern
+from ctok.spec.part import Part, Pattern, check_insertion
 
 
 class Normalizer(Part, frozen=True):
@@ -39,6 +39,9 @@ class StripAccents(Normalizer, frozen=True):
 class Replace(Normalizer, frozen=True):
     pattern: Pattern
     content: str
+
+    def __post_init__(self) -> None:
+        check_insertion(self.content, "Replace's content")
 
 
 class Prepend(Normalizer, frozen=True):

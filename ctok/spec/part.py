@@ -4,6 +4,9 @@ from typing import Literal
 
 import msgspec
 
+MOST_PARTS = 256
+LONGEST_INSERTION = 256  # in bytes
+
 
 class Part(msgspec.Struct, frozen=True, tag=True):
     """An immutable description. Class and field names are those of tokenizer.json."""
@@ -12,6 +15,23 @@ class Part(msgspec.Struct, frozen=True, tag=True):
         for name in self.__struct_fields__:
             if isinstance(value := getattr(self, name), list):
                 msgspec.structs.force_setattr(self, name, tuple(value))
+
+
+def check_size(part: Part | None, stage: str) -> None:
+    """Refuse a stage of too many parts, however they nest, before any of them is compiled."""
+    parts = [part] if isinstance(part, Part) else []
+    for outer in parts:
+        for value in msgspec.structs.astuple(outer):
+            if isinstance(value, tuple):
+                parts += (inner for inner in value if isinstance(inner, Part))
+        if len(parts) > MOST_PARTS:
+            raise ValueError(f"the {stage} is over the limit of {MOST_PARTS} parts")
+
+
+def check_insertion(text: str, field: str) -> None:
+    """Refuse a long text that could be inserted once for every character."""
+    if len(text.encode()) > LONGEST_INSERTION:
+        raise ValueError(f"{field} is over the limit of {LONGEST_INSERTION} bytes")
 
 
 class Regex(msgspec.Struct, frozen=True):

@@ -189,7 +189,7 @@ def case(chance):
             Path(folder, name).write_bytes(data)
         try:
             tok = ctok.load(folder, **options)
-        except ValueError:
+        except (ValueError, FileNotFoundError):  # damage can make it a file of another format
             return 1
     use(tok)
     return 1 + len(TEXTS)

@@ -189,7 +189,8 @@ cdef class Unigram(Model):
             tokens[first] = Token(token, cells[end].start - start, end - start)
             end = cells[end].start
         word.tokens, word.count = tokens + first, word.size - first
-        word.delicate = self.is_close_call(word, cells + start)
+        if self.carries_score or self.has_delicate_fragments:  # else the word is whole, and exact
+            word.delicate = self.is_close_call(word, cells + start)
         if has_unknown:
             self.settle_unknowns(word, not self.as_sentencepiece, context)
             # The driver cannot work out the score of fused or spelled-out text from its ids.

@@ -14,6 +14,26 @@ cdef extern from "Python.h":
     PyObject** PySequence_Fast_ITEMS(object)
 
 
+cdef enum:
+    # Replacements that feed each other could otherwise turn a word into gigabytes.
+    MOST_GROWTH = 100
+    FREE_GROWTH = 1 << 20  # bytes
+
+
+cdef inline size_t size_of(const Pieces* pieces) noexcept nogil:
+    cdef size_t i, size = 0
+    for i in range(pieces.count):
+        size += pieces.items[i].size
+    return size
+
+
+cdef int refuse_growth() except -1 with gil:
+    raise ValueError(
+        f"the pipeline makes this text over {MOST_GROWTH} times as long, which is the limit;"
+        " check its replacements"
+    )
+
+
 cdef int add_spans(Piece* piece, Context* context) except -1 nogil:
     """Start tracking offsets: every byte of raw text comes from its own character."""
     cdef Span* spans = <Span*>arena_take(&context.arena, piece.size * sizeof(Span))
@@ -33,9 +53,12 @@ cdef class Chain(Stage):
         self.count = len(self.stages)
 
     cdef int apply(self, Pieces* pieces, Context* context) except -1 nogil:
-        cdef size_t i
+        cdef size_t i, most = FREE_GROWTH + MOST_GROWTH * size_of(pieces)
         for i in range(self.count):
             (<Stage>self.items[i]).apply(pieces, context)
+            # Ordinary text never needs a block this large, and so is not measured again.
+            if context.arena.block_size > FREE_GROWTH and size_of(pieces) > most:
+                refuse_growth()
         return 0
 
     cdef int apply_to_str(self, str text, bint aligned, Pieces* pieces, Context* context) except -1:
