@@ -42,7 +42,7 @@ cdef struct Task:
 @cython.final
 cdef class BatchJob(Job):
     cdef Driver driver
-    cdef const Request* request
+    cdef Request request  # a copy: at exit, a daemon caller's stack can go before the workers do
     cdef const Text* texts
     cdef Rows rows
     cdef tuple workspaces
@@ -138,7 +138,7 @@ cdef class BatchJob(Job):
         return 0
 
     cdef int encode(self, Workspace space, const Task* task) except -1 nogil:
-        cdef Request request = self.request[0]
+        cdef Request request = self.request
         cdef const Text* texts = &task.part if task.part.data else self.texts + task.first_row
         cdef int64_t unused_end = 0
         cdef int64_t* ends = self.rows.starts + task.first_row + 1
@@ -219,7 +219,7 @@ cdef Rows encode_shared(
     """Encode texts that have `units` in all. The calling thread uses `space`."""
     cdef size_t threads = thread_count(requested_threads)
     cdef BatchJob job = BatchJob()
-    job.driver, job.request, job.texts, job.rows = driver, request, texts, Rows(count)
+    job.driver, job.request, job.texts, job.rows = driver, request[0], texts, Rows(count)
     job.plan(units, threads)
     threads = max(1, min(threads, job.task_count, 2 * units // SHARED_UNITS))
     job.workspaces = (space, *[Workspace() for _ in range(threads - 1)])
