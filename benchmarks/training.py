@@ -10,7 +10,6 @@ import importlib
 import importlib.util
 import io
 import multiprocessing
-import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
+from harness import peak_mebibytes
 
 PIPELINES = {
     "bpe": "openai-community/gpt2",
@@ -91,13 +91,6 @@ def train_gigatoken(algorithm: str, corpus: str, like: str, size: int) -> Count:
 
     gigatoken.train_bpe(Path(corpus), size, [])
     return None
-
-
-def peak_mebibytes() -> float:
-    """Linux only. getrusage would include the peak of the parent process."""
-    status = Path("/proc/self/status")
-    found = re.search(r"VmHWM:\s*(\d+)", status.read_text() if status.exists() else "")
-    return int(found[1]) / 1024 if found else float("nan")
 
 
 def measure(library: str, algorithm: str, corpus: Path, unseen: Path, like: str, size: int) -> str:

@@ -1,0 +1,166 @@
+"""Measure what run.py does not, each beside its nearest peers, and then the use of threads.
+
+The method and the rows' format are those of run.py. Figures are MB/s unless the label gives a
+unit. `ctok-json` is ctok on the same vocabulary's tokenizer.json. In the Arrow row the peers get a
+ready list of str. For the 100 MB text, a smaller corpus is repeated.
+"""
+
+import argparse
+import json
+import multiprocessing
+import platform
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from threading import Barrier
+
+from harness import Model, copy_corpus, find_model, megabytes, read_documents
+from rows import print_row
+from workloads import WARM_UP, Job, Plan, in_batches, short_lines, speed_of
+
+import ctok
+
+BYTE_LEVEL, WORDPIECE = "openai-community/gpt2", "google-bert/bert-base-uncased"
+UNIGRAM = "google-t5/t5-small"
+FAST_PEERS = ["tokenizers1", "gigatoken", "fastokens", "splintr"]
+BASELINE_SIMD = "sse2" if platform.machine().lower() in ("x86_64", "amd64") else "scalar"
+# No model splits like this. Lookbehind is beyond the automaton.
+ENDING = r"| ?\p{L}+|\p{N}{1,2}| ?[^\s\p{L}\p{N}]{1,4}|\s+(?!\S)|\s+"
+PATTERNS = {"automaton": r" ?\p{Lu}?\p{Ll}+" + ENDING, "regex": r"(?<=\p{L})'\p{Ll}+" + ENDING}
+BATCH_SIZES = [2, 8, 32, 128, 512, 2048]
+
+Row = tuple[str, dict[str, Job]]
+
+
+def with_pattern(model: Model, pattern: str, path: Path) -> Model:
+    content = json.loads(Path(model.path).read_bytes())
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"}
+    steps = [{**split, "invert": False}, {**content["pre_tokenizer"], "use_regex": False}]
+    content["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
+    path.write_text(json.dumps(content))
+    return model._replace(path=str(path))
+
+
+def rows(corpus: Path, originals: list[Model], scale: float) -> Iterator[Row]:
+    def jobs(work: str, model: Model, millions: float, *peers: str) -> dict[str, Job]:
+        size = millions * 1e6 * scale
+        return {name: Job(name, work, model, str(corpus), size) for name in [*peers, "ctok"]}
+
+    for model in originals:
+        peer = "tiktoken" if model.pattern else "sentencepiece"
+        for work, unit in ("lists", ""), ("load", ", ms"):
+            row = jobs(work, model, 2, peer)
+            row["ctok-json"] = row["ctok"]
+            row["ctok"] = row["ctok"]._replace(model=model._replace(path=model.original))
+            yield f"{work} {model.name}{Path(model.original).suffix}{unit}", row
+
+    bpe, wordpiece = map(find_model, (BYTE_LEVEL, WORDPIECE))
+    yield "count", jobs("count", bpe, 8, "gigatoken", "fastokens", "tokie")
+    yield "tokenize", jobs("tokenize", bpe, 2, "tokenizers0", "tokie")
+    for model in originals:
+        if model.original.endswith(".model"):
+            row = jobs("sample", model._replace(path=model.original), 0.5, "sentencepiece")
+            yield f"sample {model.name}", row
+    yield "streaming decode", jobs("stream", bpe, 1, "tokenizers0", "fastokens")
+    yield "pairs", jobs("pairs", wordpiece, 2, "tokenizers0", "tokie")
+    row = jobs("batch", bpe, 16, *FAST_PEERS)
+    yield (
+        "Arrow input",
+        {**row, "ctok": row["ctok"]._replace(work="arrow"), "ctok-list": row["ctok"]},
+    )
+    yield "command line, ms", jobs("command", bpe, 0.1, "tokenizers0", "splintr")
+    yield "unpickling, ms", jobs("unpickle", bpe, 0.1, "tokenizers0")
+    for route, pattern in PATTERNS.items():
+        model = with_pattern(bpe, pattern, corpus.with_name(f"{route}.json"))
+        yield f"new pattern, {route}", jobs("lists", model, 2, "tokenizers0", *FAST_PEERS)
+    row = jobs("lists", bpe, 8, *FAST_PEERS)
+    yield f"lists with {BASELINE_SIMD}", {**row, "ctok": row["ctok"]._replace(simd=BASELINE_SIMD)}
+    yield "empty text, ns", jobs("empty", bpe, 0.1, *FAST_PEERS, "tokie")
+    yield "20-byte text, ns", jobs("tiny", bpe, 4, *FAST_PEERS, "tokie")
+    yield f"{100 * scale:g} MB text", jobs("huge", bpe, 100, "gigatoken", "fastokens")
+
+
+def fresh_tokenizer(model: Model, threads: int | None) -> ctok.Tokenizer:
+    tok = ctok.load(model.path)
+    tok.encode_batch([WARM_UP] * 64, threads=threads)
+    return tok
+
+
+def time_share(
+    model: Model, texts: list[str], threads: int, barrier: Barrier
+) -> tuple[float, float]:
+    """Return when the encoding began and ended, by a clock that all processes share."""
+    tok = fresh_tokenizer(model, threads)
+    barrier.wait()
+    start = time.perf_counter()
+    _kept = tok.encode_batch(texts, threads=threads)
+    return start, time.perf_counter()
+
+
+def parallel_seconds(model: Model, shares: list[list[str]], threads: int) -> float:
+    """Encode each share in a process of its own, all at once."""
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(len(shares), context) as pool:
+        encode = partial(time_share, model, threads=threads, barrier=manager.Barrier(len(shares)))
+        starts, ends = zip(*pool.map(encode, shares), strict=True)
+    return max(ends) - min(starts)
+
+
+def print_best(label: str, names: tuple[str, str], rounds: list[list[float]]) -> None:
+    first, second = map(max, zip(*rounds, strict=True))
+    figures = f"{names[0]} {first:.1f}, {names[1]} {second:.1f}"
+    print(f"{label:30} {first / second:5.2f}x  {figures}", flush=True)
+
+
+def compare_threads(model: Model, documents: list[str], repeats: int) -> None:
+    size = megabytes(documents)
+    ways = ([documents], 2), ([documents[::2], documents[1::2]], 1)
+    rounds = [[size / parallel_seconds(model, *way) for way in ways] for _ in range(repeats)]
+    print_best("two cores", ("threads", "processes"), rounds)
+
+    lines = short_lines(documents)
+
+    def speed(batch_size: int, threads: int | None) -> float:
+        encode = partial(fresh_tokenizer(model, threads).encode_batch, threads=threads)
+        return speed_of(Plan(encode, in_batches(lines, batch_size), lines))
+
+    for batch_size in BATCH_SIZES:
+        rounds = [[speed(batch_size, None), speed(batch_size, 1)] for _ in range(repeats)]
+        print_best(f"batches of {batch_size} lines", ("threads", "one thread"), rounds)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="as for run.py")
+    parser.add_argument(
+        "--models",
+        nargs="+",
+        default=[UNIGRAM],
+        help="Hub ids with a .model file, or X.json with X.model or X.tiktoken beside it",
+    )
+    parser.add_argument("--only", default="", help="a part of a label, or 'threads'")
+    parser.add_argument("--scale", type=float, default=1, help="read this share of the usual text")
+    parser.add_argument("--repeats", type=int, default=2)
+    return parser.parse_args()
+
+
+def main(options: argparse.Namespace, folder: Path) -> None:
+    corpus = copy_corpus(options.corpus, folder / "corpus.jsonl")
+    originals = list(map(find_model, options.models))
+    for model in originals:
+        if not model.original:
+            raise SystemExit(f"{model.path} has no .model or .tiktoken file beside it")
+    for label, jobs in rows(corpus, originals, options.scale):
+        if options.only in label:
+            print_row(label, jobs, options.repeats)
+    if options.only in ("", "threads"):
+        documents = read_documents(corpus, 100e6 * options.scale)
+        compare_threads(find_model(BYTE_LEVEL), documents, options.repeats)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(parse_options(), Path(temporary))
