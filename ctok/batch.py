@@ -1,8 +1,9 @@
 """What goes into `encode_batch`, and what comes out."""
 
 import contextlib
+import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,14 +59,20 @@ class Batch:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def __getitem__(self, row: int) -> NDArray[np.uint32]:
-        if not -len(self) <= row < len(self):
+    @overload
+    def __getitem__(self, row: int) -> NDArray[np.uint32]: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[NDArray[np.uint32]]: ...
+    def __getitem__(self, row: int | slice) -> NDArray[np.uint32] | list[NDArray[np.uint32]]:
+        if isinstance(row, slice):
+            return [self[index] for index in range(len(self))[row]]
+        if not -len(self) <= operator.index(row) < len(self):
             raise IndexError(f"the batch has {len(self)} rows, so there is no row {row}")
         row %= len(self)
         return self.ids[self.starts[row] : self.starts[row + 1]]
 
     def __iter__(self) -> Iterator[NDArray[np.uint32]]:
-        return map(self.__getitem__, range(len(self)))
+        return (self[row] for row in range(len(self)))
 
     def tolist(self) -> list[list[int] | Any]:
         lists = self._ints.lists(self._rows)

@@ -1,5 +1,6 @@
 """The tokenizer that users hold."""
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
@@ -19,9 +20,9 @@ from ctok.compile.normalizers import compile_normalizer, visible_normalizer
 from ctok.compile.pipeline import compile_spec
 from ctok.compile.template import compile_template, fixed_ids
 from ctok.spec import AddedToken, Padding, Spec, Special, Truncation
-from ctok.spec.decoders import Decoder
-from ctok.spec.models import Model
-from ctok.spec.normalizers import Normalizer
+from ctok.spec.decoders import Decoder, Fuse
+from ctok.spec.models import Characters, Model
+from ctok.spec.normalizers import Normalizer, SentencePiece
 from ctok.spec.post_processors import PostProcessor, Slot
 from ctok.spec.pre_tokenizers import PreTokenizer
 from ctok_core.decoding.decoder import Stream
@@ -82,6 +83,14 @@ class Tokenizer(Caller):
             raise TypeError(
                 f"model is {type(model).__name__}; pass one of ctok.models, or use load"
             )
+        for name, given, kind in (
+            ("truncation", truncation, Truncation),
+            ("padding", padding, Padding),
+        ):
+            if given is not None and not isinstance(given, kind):
+                raise TypeError(f"{name} is {given!r:.60}; pass a ctok.{kind.__name__}, or None")
+        if decoder is None and isinstance(model, Characters):
+            decoder = Fuse()
         added = _as_added_tokens(added_tokens)
         spec = Spec(
             model,
@@ -298,11 +307,13 @@ class Tokenizer(Caller):
         return self._added_ids.get(token, self._spec.model.vocabulary.get(token))
 
     def id_to_token(self, id: SupportsIndex) -> str | None:
-        return self._compiled.tokens.token(id.__index__())
+        return self._compiled.tokens.token(operator.index(id))
 
     def with_tokens(self, tokens: Iterable[AddedToken | str], *, special: bool = False) -> Self:
         """Return a new tokenizer that also has these tokens. `special` applies to plain strings."""
-        added = self._spec.added_tokens + _as_added_tokens(tokens, special, self._added_ids)
+        # A SentencePiece normalizer would put its dummy space before the token too.
+        raw = isinstance(self._spec.normalizer, SentencePiece)
+        added = self._spec.added_tokens + _as_added_tokens(tokens, special, self._added_ids, raw)
         return self.from_spec(msgspec.structs.replace(self._spec, added_tokens=added))
 
     def save(self, path: str | os.PathLike[str], *, allow_changes: bool = False) -> list[str]:
@@ -315,13 +326,16 @@ class Tokenizer(Caller):
 
 
 def _as_added_tokens(
-    tokens: Iterable[AddedToken | str], special: bool = False, known: Iterable[str] = ()
+    tokens: Iterable[AddedToken | str],
+    special: bool = False,
+    known: Iterable[str] = (),
+    raw: bool = False,
 ) -> tuple[AddedToken, ...]:
     if isinstance(tokens, str):
         raise TypeError("expected several tokens, not one str; put it in a list")
     # As in tokenizers, ordinary tokens match normalized text and special ones raw text.
     return tuple(
-        AddedToken(token, special=special, normalized=not special)
+        AddedToken(token, special=special, normalized=not (special or raw))
         if isinstance(token, str)
         else token
         for token in tokens

@@ -7,7 +7,7 @@ import ctok
 
 HEAVY = {
     *["click", "dataclasses", "google", "huggingface_hub", "json", "pyarrow", "regex", "socket"],
-    *["torch", "tqdm", "transformers", "unicodedata"],
+    *["hashlib", "torch", "tqdm", "transformers", "unicodedata"],
     *["nltk", "sentencepiece", "tiktoken", "tokenizers"],
 }
 

@@ -8,7 +8,8 @@ import tokenizers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctok.training.unigram import Trainer, choose_alphabet, train_unigram
+import ctok
+from ctok.training.unigram import Trainer, train_unigram
 from ctok_core.training.seed import Seeds
 from ctok_core.training.unigram import expected_counts, substitute_scores
 from ctok_core.training.unigram_lattice import Lattice
@@ -18,6 +19,17 @@ quick = settings(max_examples=100, deadline=None, derandomize=True, database=Non
 corpora = st.dictionaries(
     st.text("ab▁é姚🙂\0", min_size=1, max_size=9), st.integers(1, 4), min_size=1
 )
+
+
+def alphabet_of(words):
+    counts = Counter()
+    for word, count in words.items():
+        counts.update({letter: times * count for letter, times in Counter(word).items()})
+    return dict(sorted(counts.items()))
+
+
+def train(words, size, **options):
+    return train_unigram(WordCounts(words), alphabet_of(words), size, **options)
 
 
 def letters(count, alphabet, seed=0):
@@ -144,7 +156,7 @@ def test_expected_counts_where_probabilities_underflow(max_length):
 @given(corpora)
 def test_a_loss_is_the_likelihood_lost_to_the_best_substitute(words):
     counted = WordCounts(words)
-    trainer = Trainer(counted, choose_alphabet(counted, 1, "", ()), threads=1)
+    trainer = Trainer(counted, alphabet_of(words), threads=1)
     trainer.seed(wanted=100, max_length=6)
     trainer.estimate(passes=1)
     pieces = trainer.lattice.pieces()
@@ -158,7 +170,7 @@ def test_a_loss_is_the_likelihood_lost_to_the_best_substitute(words):
 def test_em_raises_the_likelihood():
     words = invented_words(150, seed=0)
     counted = WordCounts(words)
-    trainer = Trainer(counted, choose_alphabet(counted, 1, "", ()), threads=1)
+    trainer = Trainer(counted, alphabet_of(words), threads=1)
     trainer.seed(wanted=20, max_length=16)
     likelihoods = []
     for _ in range(4):
@@ -187,7 +199,7 @@ def test_arrays_of_the_wrong_size_are_refused():
 def test_the_size_is_met_unless_substrings_run_out(words, extra, max_length):
     alphabet = set("".join(words))
     size = len(alphabet) + extra
-    pieces, scores = train_unigram(WordCounts(words), size, max_token_length=max_length)
+    pieces, scores = train(words, size, max_token_length=max_length)
     available = alphabet | set(maximal_substrings(words, max_length, 1))
     assert len(pieces) == len(set(pieces)) == min(size, len(available))
     assert alphabet <= set(pieces) <= available
@@ -196,7 +208,7 @@ def test_the_size_is_met_unless_substrings_run_out(words, extra, max_length):
 
 
 def test_the_commonest_stems_and_the_endings_are_found():
-    pieces, _ = train_unigram(WordCounts(invented_words(10_000, seed=0)), 500)
+    pieces, _ = train(invented_words(10_000, seed=0), 500)
     assert {*STEMS[:50], *ENDINGS[1:]} <= set(pieces)
 
 
@@ -207,64 +219,60 @@ def test_unseen_text_takes_no_more_tokens_than_with_tokenizers(size):
     trainer = tokenizers.trainers.UnigramTrainer(vocab_size=size, show_progress=False)
     reference.train_from_iterator(seen.elements(), trainer)
     theirs = sum(count * len(reference.model.tokenize(word)) for word, count in unseen.items())
-    assert count_tokens(*train_unigram(WordCounts(seen), size), unseen) <= 1.01 * theirs
+    assert count_tokens(*train(seen, size), unseen) <= 1.01 * theirs
 
 
 def test_any_thread_count_and_word_order_give_the_same_result():
     words = {letters(5 + seed % 60, "aabcde姚", seed): 1 + seed % 3 for seed in range(9000)}
-    expected = train_unigram(WordCounts(words), 2000, threads=1)
-    assert train_unigram(WordCounts(words), 2000, threads=2) == expected
-    assert train_unigram(WordCounts(dict(reversed(words.items()))), 2000, threads=7) == expected
+    expected = train(words, 2000, threads=1)
+    assert train(words, 2000, threads=2) == expected
+    assert train(dict(reversed(words.items())), 2000, threads=7) == expected
 
 
 def test_a_long_word_is_read_to_its_end():
     word = letters(100_000, "ACGT") + "xyz" * 500
-    pieces, _ = train_unigram(WordCounts({word: 1}), 500)
+    pieces, _ = train({word: 1}, 500)
     assert len(pieces) == 500
     assert any("xyzxyz" in piece for piece in pieces)
 
 
 @pytest.mark.parametrize(("limit", "longest"), [(None, 16), (1, 1), (3, 3), (10**12, 256)])
 def test_a_run_of_one_letter_reaches_the_length_limit(limit, longest):
-    pieces, scores = train_unigram(WordCounts({"a" * 10_000: 1}), 1000, max_token_length=limit)
+    pieces, scores = train({"a" * 10_000: 1}, 1000, max_token_length=limit)
     assert max(map(len, pieces)) == longest
     assert count_tokens(pieces, scores, {"a" * 4 * longest: 1}) == 4
 
 
 def test_counts_use_all_64_bits():
-    pieces, scores = train_unigram(WordCounts({"ab": 2**62, "cd": 2**60, "ef": 2}), 8)
+    pieces, scores = train({"ab": 2**62, "cd": 2**60, "ef": 2}, 8)
     assert pieces[:2] == ["ab", "cd"]
     assert scores[0] - scores[1] == pytest.approx(math.log(4), abs=0.01)
     assert all(map(math.isfinite, scores))
 
 
-def test_rare_characters_are_left_out_unless_required():
-    words = WordCounts({"abab": 500, "abxab": 2, "aby": 2})
-    pieces, _ = train_unigram(words, 50, character_coverage=0.99, required_characters="yz")
-    assert set("".join(pieces)) == set("abyz")
-    assert "x" in train_unigram(words, 50)[0]
+def test_rare_characters_are_left_out():
+    words = {"abab": 500, "abqab": 2}
+    with pytest.warns(ctok.SmallVocabularyWarning):
+        whole, most = (ctok.train("unigram", words, character_coverage=c) for c in (1, 0.99))
+    assert "q" in whole.vocab
+    assert "q" not in "".join(most.vocab)
 
 
 def test_reserved_spellings_are_never_pieces():
-    words = WordCounts({**invented_words(300, seed=0), "<0x41>": 900, "<s>": 900})
-    assert {"<0x41>", "<s>"} <= set(train_unigram(words, 60)[0])
-    pieces, _ = train_unigram(words, 60, reserved=["<0x41>", "<s>"])
+    words = {**invented_words(300, seed=0), "<0x41>": 900, "<s>": 900}
+    assert {"<0x41>", "<s>"} <= set(train(words, 60)[0])
+    pieces, _ = train(words, 60, reserved=["<0x41>", "<s>"])
     assert len(pieces) == 60
     assert not {"<0x41>", "<s>"} & set(pieces)
 
 
-def test_a_size_below_the_alphabet_is_refused():
-    with pytest.raises(ValueError, match="characters alone take 4; raise vocab_size by 1"):
-        train_unigram(WordCounts({"hello": 1}), 3)
-
-
-def test_no_words_give_only_the_required_characters():
-    assert train_unigram(WordCounts(), 10) == ([], [])
-    assert train_unigram(WordCounts(), 10, required_characters="a") == (["a"], [0])
+def test_no_words_give_only_the_alphabet():
+    assert train({}, 10) == ([], [])
+    assert train_unigram(WordCounts(), {"a": 0}, 10) == (["a"], [0])
 
 
 def test_progress_counts_up_to_its_total():
     calls = []
-    train_unigram(WordCounts({"hello": 3}), 9, progress=lambda *call: calls.append(call))
+    train({"hello": 3}, 9, progress=lambda *call: calls.append(call))
     total = calls[0][1]
     assert calls == [(done, total) for done in range(total + 1)]

@@ -1,13 +1,13 @@
 """Compiles a decoder to rules for single tokens, and from those to a table where it can."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from ctok.compile.normalizers import compile_normalizer
 from ctok.compile.replace import replace_step
 from ctok.spec import Spec, decoders, models, normalizers
-from ctok.spec.part import BYTE_ALPHABET, SPACE_MARK
+from ctok.spec.part import BYTE_ALPHABET, SPACE_MARK, parts_of
 from ctok_core.decoding import stages
 from ctok_core.decoding.decoder import Decoder, StagedDecoder
 from ctok_core.decoding.rules import (
@@ -50,7 +50,7 @@ def compile_decoder(spec: Spec, tokens: Vocabulary) -> Decoder:
     special = frozenset(
         token.id for token in spec.added_tokens if token.special and token.id is not None
     )
-    parts = list(_flatten(spec.decoder)) if spec.decoder else []
+    parts = parts_of(spec.decoder)
     if parts and isinstance(parts[0], decoders.SentencePiece):
         table = _sentencepiece_table(parts[0], spec, tokens, special)
         rest = [*_denormalizer_steps(parts[0]), *_steps(parts[1:], spec)]
@@ -70,14 +70,6 @@ def compile_decoder(spec: Spec, tokens: Vocabulary) -> Decoder:
     byte_tokens = bool(rules) and isinstance(rules[-1], ByteToken)
     table = TableDecoder(tokens, Rules(rules), special, byte_tokens=byte_tokens, strip=strip)
     return _followed_by(table, rest, tokens)
-
-
-def _flatten(part: decoders.Decoder) -> Iterator[decoders.Decoder]:
-    if isinstance(part, decoders.Sequence):
-        for inner in part.decoders:
-            yield from _flatten(inner)
-    else:
-        yield part
 
 
 def _steps(parts: list[decoders.Decoder], spec: Spec) -> list[_Step]:
@@ -115,7 +107,7 @@ def _steps_of(part: decoders.Decoder, spec: Spec) -> list[_Step]:
             return [_rewriting(Chain([replace_step(part.pattern, part.content, part).stage]))]
         case decoders.SentencePiece():
             raise ValueError("the SentencePiece decoder reads ids, so it must be the first decoder")
-    raise TypeError(f"{type(part).__name__} is not one of the decoders in ctok.spec.decoders")
+    raise TypeError(f"{part!r} is not one of the decoders in ctok.decoders")
 
 
 def _one_character(text: str, decoder: str) -> bytes:
@@ -130,7 +122,7 @@ def _rewriting(chain: Chain) -> _Across:
 
 def _literal_ids(spec: Spec) -> list[int]:
     """Return the added tokens that stand for their own text, not for the bytes that it spells."""
-    spelled = _spells_bytes(spec.normalizer)
+    spelled = normalizers.ByteLevel() in parts_of(spec.normalizer)
     return [
         token.id
         for token in spec.added_tokens
@@ -139,12 +131,6 @@ def _literal_ids(spec: Spec) -> list[int]:
         and not (token.normalized and spelled)
         and (token.special or spec.model.vocabulary.token(token.id) is None)
     ]
-
-
-def _spells_bytes(normalizer: normalizers.Normalizer | None) -> bool:
-    if isinstance(normalizer, normalizers.Sequence):
-        return any(map(_spells_bytes, normalizer.normalizers))
-    return isinstance(normalizer, normalizers.ByteLevel)
 
 
 def _sentencepiece_table(

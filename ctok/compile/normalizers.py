@@ -73,7 +73,7 @@ def _step(part: Normalizer) -> Step:
             return precompiled_step(part)
         case spec.SentencePiece():
             return sentencepiece_step(part)
-    raise TypeError(f"{part!r} is not one of the normalizers in ctok.spec.normalizers")
+    raise TypeError(f"{part!r} is not one of the normalizers in ctok.normalizers")
 
 
 def _normal_form_stage(form: str) -> NormalForm:

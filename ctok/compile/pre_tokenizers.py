@@ -57,7 +57,7 @@ def _words(part: spec.PreTokenizer) -> Node:
             scripts = sets.scripts()
             neutral = ~sets.union(scripts)
             return Choice([Concat([s, Repeat(Choice([s, neutral]), 0, None)]) for s in scripts])
-    raise ValueError(f"{type(part).__name__} is not a pre-tokenizer that ctok knows")
+    raise TypeError(f"{part!r} is not one of the pre-tokenizers in ctok.pre_tokenizers")
 
 
 def _byte_level(part: spec.ByteLevel) -> list[Step]:

@@ -1,9 +1,9 @@
 """Reduces any post-processor to one template, and a rule for trimming offsets."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctok.spec import post_processors as spec
+from ctok.spec.part import parts_of
 from ctok.spec.post_processors import Slot, SpecialToken
 
 Items = tuple[Slot | SpecialToken, ...]
@@ -26,7 +26,7 @@ def fixed_ids(items: Items) -> list[int]:
 
 
 def compile_template(processor: spec.PostProcessor | None) -> Template:
-    parts = list(_flatten(processor))
+    parts = parts_of(processor)
     templates = [template for part in parts if (template := _template_of(part))]
     if len(templates) > 1:
         raise ValueError("the post-processor has several templates; join them into one")
@@ -39,14 +39,6 @@ def compile_template(processor: spec.PostProcessor | None) -> Template:
         if isinstance(part, spec.ByteLevel | spec.RobertaProcessing) and part.trim_offsets
     )
     return Template(template.single, template.pair, trims)
-
-
-def _flatten(processor: spec.PostProcessor | None) -> Iterator[spec.PostProcessor]:
-    if isinstance(processor, spec.Sequence):
-        for part in processor.processors:
-            yield from _flatten(part)
-    elif processor:
-        yield processor
 
 
 def _template_of(part: spec.PostProcessor) -> spec.TemplateProcessing | None:

@@ -1,7 +1,6 @@
 """OpenAI's encodings: the patterns and special tokens that their rank files leave out."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -125,8 +124,14 @@ def parse_rank_file(
     return rank_file.spec_of(vocabulary, pattern, special_tokens or {})
 
 
+def _digest(algorithm: str, data: bytes) -> str:
+    import hashlib  # It loads OpenSSL, which takes 4 MiB.
+
+    return hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
+
+
 def _encoding_of(data: bytes) -> Encoding | None:
-    sha256 = hashlib.sha256(data).hexdigest()
+    sha256 = _digest("sha256", data)
     return next((known for known in ENCODINGS.values() if known.sha256 == sha256), None)
 
 
@@ -152,9 +157,9 @@ def _cached_download(encoding: Encoding) -> bytes:
     if chosen == "":
         return _download(url, encoding.sha256)
     folder = Path(chosen) if chosen else Path(tempfile.gettempdir(), "data-gym-cache")
-    path = folder / hashlib.sha1(url.encode(), usedforsecurity=False).hexdigest()
+    path = folder / _digest("sha1", url.encode())
     with contextlib.suppress(OSError):
-        if hashlib.sha256(data := path.read_bytes()).hexdigest() == encoding.sha256:
+        if _digest("sha256", data := path.read_bytes()) == encoding.sha256:
             return data
     data = _download(url, encoding.sha256)
     try:
@@ -180,6 +185,6 @@ def _download(url: str, sha256: str) -> bytes:
             f"{url} is not in tiktoken's cache, and downloading it failed: {error}."
             " Fetch it another way, and load the file."
         ) from error
-    if hashlib.sha256(data).hexdigest() != sha256:
+    if _digest("sha256", data) != sha256:
         raise ValueError(f"the download of {url} has the wrong checksum; try again")
     return data

@@ -69,6 +69,9 @@ class Spec(msgspec.Struct, frozen=True):
     def _numbered_tokens(self) -> tuple[AddedToken, ...]:
         """Give every added token an id. A repeated one keeps its first id and its last flags."""
         vocabulary = self.model.vocabulary
+        for token in self.added_tokens:
+            if not isinstance(token, AddedToken):
+                raise TypeError(f"an added token must be a str or an AddedToken, not {token!r:.60}")
         given = (token.id for token in self.added_tokens if token.id is not None)
         next_id = max(vocabulary.size, max(given, default=-1) + 1)
         numbered: dict[str, AddedToken] = {}

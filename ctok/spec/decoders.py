@@ -1,7 +1,7 @@
 """Decoders turn tokens back into text."""
 
 from ctok.spec import normalizers
-from ctok.spec.part import SPACE_MARK, Part, Pattern, PrependScheme
+from ctok.spec.part import SPACE_MARK, Chained, Part, Pattern, PrependScheme
 
 
 class Decoder(Part, frozen=True):
@@ -61,5 +61,5 @@ class SentencePiece(Decoder, frozen=True):
     denormalizer: normalizers.SentencePiece | None = None
 
 
-class Sequence(Decoder, frozen=True):
+class Sequence(Decoder, Chained, frozen=True):
     decoders: tuple[Decoder, ...]

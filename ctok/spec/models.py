@@ -18,11 +18,19 @@ from ctok_core.vocabulary import Vocabulary
 SCORE_LIMIT = 1e30
 
 
+def _check_ordered(vocab: object) -> None:
+    if isinstance(vocab, set | frozenset):
+        raise TypeError("vocab is a set, which would give other ids on each run; pass a list")
+
+
 class Model(Part, frozen=True):
     vocab: Mapping[str, int] | Sequence[str | None]  # or the tokens in id order
 
     def __post_init__(self) -> None:
         if not isinstance(self.vocab, Vocabulary):
+            _check_ordered(self.vocab)
+            if isinstance(self.vocab, str):
+                raise TypeError("vocab is one str; pass a list of tokens, or ctok.load a file")
             force_setattr(self, "vocab", Vocabulary(self.vocab))
 
     @property
@@ -82,6 +90,7 @@ class Characters(Model, frozen=True):
 
     def __post_init__(self) -> None:
         if not isinstance(self.vocab, Mapping):
+            _check_ordered(self.vocab)
             force_setattr(self, "vocab", [self.unk_token, *self.vocab])
         super().__post_init__()
 

@@ -1,6 +1,6 @@
 """Normalizers rewrite the text before it is split."""
 
-from ctok.spec.part import Part, Pattern, check_insertion
+from ctok.spec.part import Chained, Part, Pattern, check_insertion
 
 
 class Normalizer(Part, frozen=True):
@@ -81,5 +81,5 @@ class SentencePiece(Normalizer, frozen=True):
     name: str = ""  # of the rule that the table was compiled from
 
 
-class Sequence(Normalizer, frozen=True):
+class Sequence(Normalizer, Chained, frozen=True):
     normalizers: tuple[Normalizer, ...]

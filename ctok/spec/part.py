@@ -1,6 +1,6 @@
 """What the parts of a tokenizer have in common."""
 
-from typing import Literal
+from typing import Literal, TypeVar, get_args
 
 import msgspec
 
@@ -15,6 +15,32 @@ class Part(msgspec.Struct, frozen=True, tag=True):
         for name in self.__struct_fields__:
             if isinstance(value := getattr(self, name), list):
                 msgspec.structs.force_setattr(self, name, tuple(value))
+            elif name == "prepend_scheme":
+                check_choice(name, value, PrependScheme)
+            elif name == "pattern" and not isinstance(value, str | Regex):
+                raise TypeError(f"pattern must be a str or a ctok.Regex, not {value!r:.60}")
+
+
+class Chained(Part, frozen=True):
+    """What the Sequence of each stage is: its one field lists parts that run in order."""
+
+
+_Stage = TypeVar("_Stage", bound=Part)
+
+
+def parts_of(stage: _Stage | None) -> list[_Stage]:
+    """Return the parts of a stage in order, with every Sequence opened."""
+    if isinstance(stage, Chained):
+        (parts,) = msgspec.structs.astuple(stage)
+        return [inner for part in parts for inner in parts_of(part)]
+    return [] if stage is None else [stage]
+
+
+def check_choice(name: str, value: object, choices: object) -> None:
+    """Refuse a value that the Literal `choices` does not list."""
+    if value not in get_args(choices):
+        listed = ", ".join(map(repr, get_args(choices)))
+        raise ValueError(f"{name} must be one of {listed}, not {value!r:.60}")
 
 
 def check_size(part: Part | None, stage: str) -> None:

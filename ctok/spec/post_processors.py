@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from ctok.spec.part import Part
+from ctok.spec.part import Chained, Part
 
 
 class PostProcessor(Part, frozen=True):
@@ -50,5 +50,5 @@ class ByteLevel(PostProcessor, frozen=True):
     use_regex: bool = True  # kept for saving
 
 
-class Sequence(PostProcessor, frozen=True):
+class Sequence(PostProcessor, Chained, frozen=True):
     processors: tuple[PostProcessor, ...]

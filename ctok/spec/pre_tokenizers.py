@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ctok.spec.part import SPACE_MARK, Part, Pattern, PrependScheme
+from ctok.spec.part import SPACE_MARK, Chained, Part, Pattern, PrependScheme
 
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 
@@ -65,5 +65,5 @@ class FixedLength(PreTokenizer, frozen=True):
     length: int = 5
 
 
-class Sequence(PreTokenizer, frozen=True):
+class Sequence(PreTokenizer, Chained, frozen=True):
     pretokenizers: tuple[PreTokenizer, ...]

@@ -12,6 +12,7 @@ from ctok_core.training.words import WordCounts
 class Alphabet(NamedTuple):
     tokens: list[str]  # the reserved tokens, the characters, then those with a prefix or suffix
     symbols: dict[tuple[int, bool, bool], int]  # the id of each form that `count_forms` found
+    counts: dict[str, int]  # of each chosen character, by code point
     as_bytes: bool
     total: int  # characters in the corpus
 
@@ -36,7 +37,7 @@ def make_alphabet(
     counts: Counter[str] = Counter()
     for (code, _, _), count in forms.items():
         counts[spell(code)] += count
-    characters = {*covering(counts, coverage), *required}
+    characters = {c: counts[c] for c in sorted({*covering(counts, coverage), *required})}
 
     def marked(character: str, follows: bool, ends: bool) -> str:
         return recipe.prefix * follows + character + recipe.suffix * ends
@@ -46,10 +47,10 @@ def make_alphabet(
     }
     everywhere = {marked(c, a, b) for c in required for a in (False, True) for b in (False, True)}
     with_marks = sorted({*spelled.values(), *everywhere})
-    tokens = list(dict.fromkeys([*recipe.reserved, *sorted(characters), *with_marks]))
+    tokens = list(dict.fromkeys([*recipe.reserved, *characters, *with_marks]))
     ids = {token: token_id for token_id, token in enumerate(tokens)}
     symbols = {form: ids[token] for form, token in spelled.items()}
-    return Alphabet(tokens, symbols, as_bytes, counts.total())
+    return Alphabet(tokens, symbols, characters, as_bytes, counts.total())
 
 
 def check_room(size: int, needed: int, recipe: Recipe) -> None:

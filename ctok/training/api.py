@@ -8,9 +8,10 @@ from ctok.corpus.reading import Corpus, Format
 from ctok.corpus.sources import FilePath
 from ctok.spec import AddedToken, Spec
 from ctok.spec.normalizers import Normalizer
+from ctok.spec.part import check_choice
 from ctok.tokenizer import Tokenizer
 from ctok.training.counting import WordFinder
-from ctok.training.defaults import Algorithm, Style, check_choice
+from ctok.training.defaults import Algorithm, Style
 from ctok.training.merging import Merge
 from ctok.training.progress import progress_bar
 from ctok.training.recipe import make_recipe

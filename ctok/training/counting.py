@@ -5,7 +5,6 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import cast
 
 import msgspec
 
@@ -15,9 +14,9 @@ from ctok.compile.pre_tokenizers import compile_pre_tokenizer
 from ctok.corpus.blocks import Block
 from ctok.corpus.reading import Corpus
 from ctok.spec import Spec, models, pre_tokenizers
-from ctok.spec.part import SPACE_MARK, Regex
+from ctok.spec.part import SPACE_MARK, Regex, parts_of
 from ctok.training.progress import progress_bar
-from ctok.training.recipe import Recipe, parts_of
+from ctok.training.recipe import Recipe
 from ctok_core.engine.rows import Texts
 from ctok_core.stages.chain import Chain
 from ctok_core.training.counter import WordCounter
@@ -32,7 +31,7 @@ class WordFinder:
 
     def __init__(self, recipe: Recipe) -> None:
         spec = recipe.pipeline
-        parts = cast(list[pre_tokenizers.PreTokenizer], parts_of(spec.pre_tokenizer))
+        parts = parts_of(spec.pre_tokenizer)
         # Spelling bytes as characters would double the size of most non-ASCII words.
         self.keeps_bytes = bool(parts) and isinstance(parts[-1], pre_tokenizers.ByteLevel)
         if splitter := _training_splitter(recipe):

@@ -1,21 +1,16 @@
 """The pipeline that each algorithm gets when there is none to copy."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers, pre_tokenizers
 from ctok.spec import post_processors as post
+from ctok.spec.part import check_choice
 
 Algorithm = Literal["bpe", "wordpiece", "unigram", "char", "word"]
 Style = Literal["byte_level", "classic", "sentencepiece"]
 
 _BERT_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _SENTENCEPIECE_TOKENS = ("<unk>", "<s>", "</s>")
-
-
-def check_choice(name: str, value: object, choices: object) -> None:
-    if value not in get_args(choices):
-        listed = ", ".join(map(repr, get_args(choices)))
-        raise ValueError(f"{name} must be one of {listed}, not {value!r:.60}")
 
 
 def choose_style(

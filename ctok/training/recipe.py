@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from ctok.formats.conversion import to_tokenizers
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers, pre_tokenizers
-from ctok.spec.part import BYTE_PIECES, SPACE_MARK, Part
-from ctok.training.defaults import Algorithm, Style, check_choice, choose_style, default_spec
+from ctok.spec.part import BYTE_PIECES, SPACE_MARK, check_choice, parts_of
+from ctok.training.defaults import Algorithm, Style, choose_style, default_spec
 from ctok.training.templates import named_tokens
 
 T = TypeVar("T", str, bool)
@@ -32,20 +32,13 @@ class Recipe(NamedTuple):
 
     @property
     def marks_spaces(self) -> bool:
-        parts = parts_of(self.pipeline.normalizer) + parts_of(self.pipeline.pre_tokenizer)
+        parts = [*parts_of(self.pipeline.normalizer), *parts_of(self.pipeline.pre_tokenizer)]
         return any(
             (isinstance(part, normalizers.SentencePiece) and part.escape_whitespaces)
             or part in (normalizers.Replace(" ", SPACE_MARK), normalizers.Prepend(SPACE_MARK))
             or (isinstance(part, pre_tokenizers.Metaspace) and part.replacement == SPACE_MARK)
             for part in parts
         )
-
-
-def parts_of(stage: Part | None) -> list[Part]:
-    match stage:
-        case normalizers.Sequence(parts) | pre_tokenizers.Sequence(parts):
-            return [inner for part in parts for inner in parts_of(part)]
-    return [stage] if stage else []
 
 
 def make_recipe(
@@ -118,7 +111,7 @@ def make_recipe(
     )
     byte_level = any(
         isinstance(part, normalizers.ByteLevel | pre_tokenizers.ByteLevel)
-        for part in parts_of(spec.normalizer) + parts_of(spec.pre_tokenizer)
+        for part in (*parts_of(spec.normalizer), *parts_of(spec.pre_tokenizer))
     )
     if byte_level and algorithm == "char":
         raise ValueError("like= is byte-level, so it has no characters to count; leave it out")

@@ -4,15 +4,12 @@ Arrays have an item for each of the lattice's pieces, after an unused one: first
 then the longer pieces.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctok.training.alphabet import covering
-from ctok_core.training.forms import count_forms
 from ctok_core.training.seed import Seeds
 from ctok_core.training.unigram import expected_counts, substitute_scores
 from ctok_core.training.unigram_lattice import Lattice
@@ -29,27 +26,22 @@ SURPLUSES = (3.75, 2.4, 1.5)
 
 def train_unigram(
     words: WordCounts,
+    alphabet: Mapping[str, int],
     size: int,
     *,
     max_token_length: int | None = None,
-    character_coverage: float = 1.0,
-    required_characters: Iterable[str] = (),
     reserved: Collection[str] = (),
     threads: int = 1,
     progress: Callable[[int, int], object] | None = None,
 ) -> tuple[list[str], list[float]]:
     """Return `size` pieces, likeliest first, and their log-probabilities.
 
-    A small corpus gives fewer. No piece is spelt like one of `reserved`, the vocabulary's special
-    and byte tokens. `progress` is told the steps done and their total.
+    `alphabet` has the count of each character to keep, and `size` has room for them. A small corpus
+    gives fewer. No piece is spelt like one of `reserved`, the vocabulary's special and byte tokens.
+    `progress` is told the steps done and their total.
     """
-    alphabet = choose_alphabet(words, character_coverage, required_characters, reserved)
+    alphabet = {letter: count for letter, count in alphabet.items() if letter not in reserved}
     wanted = size - len(alphabet)
-    if wanted < 0:
-        raise ValueError(
-            f"the vocabulary has room for {size:,} pieces, but the characters alone take "
-            f"{len(alphabet):,}; raise vocab_size by {-wanted:,} or lower character_coverage"
-        )
     if not alphabet:
         return [], []
     report = progress or (lambda done, total: None)
@@ -81,17 +73,6 @@ def train_unigram(
     return [pieces[i] for i in order.tolist()], np.log(counts[order] / counts.sum()).tolist()
 
 
-def choose_alphabet(
-    words: WordCounts, coverage: float, required: Iterable[str], reserved: Collection[str]
-) -> dict[str, int]:
-    """Return the required characters and the commonest others, with their counts."""
-    counts: Counter[str] = Counter()
-    for (code, _, _), count in count_forms(words, False).items():
-        counts[chr(code)] += count
-    chosen = {*covering(counts, coverage), *required} - {*reserved}
-    return {character: counts[character] for character in sorted(chosen)}
-
-
 def best(values: Floats, count: int) -> NDArray[np.bool_]:
     """Mark the `count` highest values. Of equal ones, the first win."""
     if not 0 < count < len(values):
@@ -114,7 +95,7 @@ def prior(occurrences: Floats) -> Floats:
 class Trainer:
     """A lattice and the estimated count of each of its pieces."""
 
-    def __init__(self, words: WordCounts, alphabet: dict[str, int], threads: int) -> None:
+    def __init__(self, words: WordCounts, alphabet: Mapping[str, int], threads: int) -> None:
         self.lattice = Lattice(words, "".join(alphabet))
         occurrences = np.array([0, *alphabet.values()], float)
         self.priors = prior(occurrences)

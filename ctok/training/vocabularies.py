@@ -132,10 +132,9 @@ def _unigram(words: WordCounts, recipe: Recipe, settings: Settings) -> models.Mo
     check_room(settings.size, len(alphabet.tokens), recipe)
     pieces, scores = train_unigram(
         words,
+        alphabet.counts,
         settings.size - len(recipe.reserved),
         max_token_length=settings.max_token_length,
-        character_coverage=settings.character_coverage,
-        required_characters=required,
         reserved=recipe.reserved,
         threads=settings.threads,
         progress=settings.report,

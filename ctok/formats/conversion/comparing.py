@@ -1,13 +1,13 @@
 """Saying how two specs differ in what decides ids, their vocabularies and merges aside."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import asdict, replace
 
 from ctok.formats.conversion import some
 from ctok.formats.openai import R50K_PATTERN
 from ctok.spec import AddedToken, Spec, models, normalizers, post_processors, pre_tokenizers
-from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, Part, Regex
+from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, Part, Regex, parts_of
 from ctok.spec.post_processors import Slot
 
 _GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -42,7 +42,7 @@ def differences(old: Spec, new: Spec) -> list[str]:
 def steps(stage: Part | None) -> list[Part]:
     """Return a stage's steps in order, with one spelling for those that act alike."""
     found: list[Part] = []
-    for step in _flatten(stage):
+    for step in parts_of(stage):
         if isinstance(step, normalizers.BertNormalizer) and step.strip_accents == step.lowercase:
             step = replace(step, strip_accents=None)
         if isinstance(step, pre_tokenizers.ByteLevel):
@@ -53,19 +53,6 @@ def steps(stage: Part | None) -> list[Part]:
                 step = pre_tokenizers.ByteLevel()
         found.append(step)
     return found
-
-
-def _flatten(stage: Part | None) -> Iterator[Part]:
-    match stage:
-        case (
-            normalizers.Sequence(parts)
-            | pre_tokenizers.Sequence(parts)
-            | post_processors.Sequence(parts)
-        ):
-            for part in parts:
-                yield from _flatten(part)
-        case Part():
-            yield stage
 
 
 def _templates(spec: Spec) -> list[str]:
