@@ -22,10 +22,9 @@ KINDS = {
     "classic": ("bpe", {"style": "classic"}),
     "textbook": ("bpe", {"end_of_word_symbol": "_"}),
     "pieces": ("bpe", {"style": "sentencepiece"}),
-    "pieces-unmarked": ("bpe", {"style": "sentencepiece", "mark_spaces": False}),
     "pieces-spanning": ("bpe", {"style": "sentencepiece", "span_spaces": True}),
     "unigram": ("unigram", {}),
-    "unigram-unmarked": ("unigram", {"mark_spaces": False}),
+    "unigram-marked": ("unigram", {"style": "sentencepiece"}),
     "unigram-spanning": ("unigram", {"span_spaces": True}),
     "unigram-unknowns": ("unigram", {"byte_fallback": False, "character_coverage": 0.99}),
     "wordpiece": ("wordpiece", {}),
@@ -72,7 +71,7 @@ def test_sentencepiece_gives_the_same_ids_and_text(kind, trained, tmp_path):
 @given(st.lists(st.one_of(st.text(), st.sampled_from([*HARD_TEXTS, "▁", "<s>", "<unk>"]))))
 def test_defaults_are_lossless(kind, trained, parts):
     text, tok = "".join(parts), trained[kind]
-    keeps_marks = kind == "bpe" or "unmarked" in kind
+    keeps_marks = KINDS[kind][1].get("style") != "sentencepiece"
     assert tok.decode(tok.encode(text)) == (text if keeps_marks else text.replace("▁", " "))
 
 
@@ -83,7 +82,7 @@ def test_threads_and_order_do_not_change_a_byte(kind, tmp_path):
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
 
 
-@pytest.mark.parametrize("kind", ["pieces", "unigram"])
+@pytest.mark.parametrize("kind", ["pieces", "unigram-marked"])
 def test_pieces_span_spaces_only_when_asked(kind):
     texts = [f"{a} South Africa {b}" for a, b in itertools.product("klm", "nop")]
     algorithm, options = KINDS[kind]
@@ -98,8 +97,8 @@ def test_pieces_span_spaces_only_when_asked(kind):
 def test_unigram_finds_words_in_text_without_spaces():
     words = ["姚明", "进入", "总决赛", "东京", "大学"]
     texts = ["".join(order) for order in itertools.permutations(words)]
-    tok = ctok.train("unigram", texts, vocab_size=1 + 2 + 12 + 5, byte_fallback=False)
-    assert tok.tokenize("姚明进入总决赛") == ["▁", "姚明", "进入", "总决赛"]
+    tok = ctok.train("unigram", texts, vocab_size=3 + 11 + 5, byte_fallback=False)
+    assert tok.tokenize("姚明进入总决赛") == ["姚明", "进入", "总决赛"]
 
 
 def test_characters_and_words_go_by_frequency():

@@ -75,8 +75,8 @@ def test_special_tokens_are_not_counted():
 def test_sentencepiece_styles_keep_letters_digits_and_punctuation_apart():
     text = ["South Africa,  1994!\n"]
     rest = {",": 1, "▁": 1, "▁1994": 1, "!": 1, "\n": 1}
-    assert ctok.count_words(text, algorithm="unigram") == {"▁South": 1, "▁Africa": 1, **rest}
-    spanning = ctok.count_words(text, algorithm="unigram", span_spaces=True)
+    assert ctok.count_words(text, style="sentencepiece") == {"▁South": 1, "▁Africa": 1, **rest}
+    spanning = ctok.count_words(text, style="sentencepiece", span_spaces=True)
     assert spanning == {"▁South▁Africa": 1, **rest}
 
 

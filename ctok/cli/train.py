@@ -39,7 +39,7 @@ _NORMALIZERS = {
 @corpus_options
 @click.option("--vocab-size", "-n", type=int, help="Tokens in all.  [default: 32000]")
 @click.option("--like", metavar="MODEL", help="Reuse this model's pipeline and special tokens.")
-@click.option("--style", type=click.Choice(get_args(Style)), help="The kind of BPE.")
+@click.option("--style", type=click.Choice(get_args(Style)), help="The kind of BPE or Unigram.")
 @click.option(
     "--normalize",
     multiple=True,
@@ -50,7 +50,6 @@ _NORMALIZERS = {
 @click.option("--unk-token", metavar="TOKEN", help="What stands for unknown text.")
 @click.option("--byte-fallback/--no-byte-fallback", default=None, help="Spell it in bytes instead.")
 @click.option("--span-spaces", is_flag=True, help="Let a piece cover several words.")
-@click.option("--mark-spaces/--no-mark-spaces", default=True, help="Spell spaces as U+2581.")
 @click.option("--end-of-word-suffix", metavar="TEXT", help="Joined to a word's last character.")
 @click.option("--end-of-word-symbol", metavar="CHAR", help="Follows each word, standing alone.")
 @click.option("--min-frequency", type=int, help="The lowest count that makes a token.")

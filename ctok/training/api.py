@@ -42,7 +42,6 @@ def train(
     unk_token: str | None = None,
     byte_fallback: bool | None = None,
     span_spaces: bool = False,
-    mark_spaces: bool = True,
     end_of_word_suffix: str | None = None,
     end_of_word_symbol: str | None = None,
     min_frequency: int | None = None,
@@ -67,7 +66,6 @@ def train(
         unk_token=unk_token,
         byte_fallback=byte_fallback,
         span_spaces=span_spaces,
-        mark_spaces=mark_spaces,
         end_of_word_suffix=end_of_word_suffix,
         end_of_word_symbol=end_of_word_symbol,
     )
@@ -136,7 +134,6 @@ def count_words(
     special_tokens: Iterable[str | AddedToken] | None = None,
     unk_token: str | None = None,
     span_spaces: bool = False,
-    mark_spaces: bool = True,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> WordCounts:
@@ -152,7 +149,6 @@ def count_words(
         special_tokens=special_tokens,
         unk_token=unk_token,
         span_spaces=span_spaces,
-        mark_spaces=mark_spaces,
     )
     return WordFinder(recipe).count(
         texts, _corpus(files, format, field), thread_count(threads), progress

@@ -14,41 +14,35 @@ _SENTENCEPIECE_TOKENS = ("<unk>", "<s>", "</s>")
 
 
 def choose_style(
-    algorithm: Algorithm, style: Style | None, ends: tuple[str | None, ...], mark_spaces: bool
+    algorithm: Algorithm, style: Style | None, ends: tuple[str | None, ...]
 ) -> Style | None:
     marks_ends = ends != (None, None)
     if style is not None:
         check_choice("style", style, Style)
     elif algorithm == "bpe":
         style = "classic" if marks_ends else "byte_level"
-    elif algorithm == "unigram":
-        style = "sentencepiece"
     if style and algorithm != "bpe" and (algorithm, style) != ("unigram", "sentencepiece"):
         raise ValueError(f"the style {style!r} is for bpe, not for {algorithm}")
     if marks_ends and (style != "classic" or None not in ends):
         raise ValueError("only classic bpe marks the end of a word, with a suffix or a symbol")
-    if not mark_spaces and style != "sentencepiece":
-        raise ValueError("mark_spaces is for unigram, and for bpe with style='sentencepiece'")
     return style
 
 
 def default_spec(
-    algorithm: Algorithm,
-    style: Style | None,
-    mark_spaces: bool,
-    suffix: str | None,
-    symbol: str | None,
+    algorithm: Algorithm, style: Style | None, suffix: str | None, symbol: str | None
 ) -> Spec:
     if style == "byte_level":
         return Spec(models.BPE({}), None, pre_tokenizers.ByteLevel(), None, decoders.ByteLevel())
     if style == "classic":
         return _classic_spec(suffix, symbol)
-    if style == "sentencepiece":
+    if style == "sentencepiece" or algorithm == "unigram":
+        # Marked spaces cannot be told from a literal mark, so only the style has them.
+        marks = style == "sentencepiece"
         kinds = bytes([models.PieceKind.UNKNOWN])
         return Spec(
             models.SentencePiece(["<unk>"], [0], kinds, byte_fallback=True),
-            normalizers.SentencePiece(b"", mark_spaces, False, mark_spaces, name="identity"),
-            decoder=decoders.SentencePiece(mark_spaces, False),
+            normalizers.SentencePiece(b"", marks, False, marks, name="identity"),
+            decoder=decoders.SentencePiece(marks, False),
             added_tokens=_specials(*_SENTENCEPIECE_TOKENS),
             special="text",
         )

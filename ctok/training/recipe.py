@@ -51,7 +51,6 @@ def make_recipe(
     unk_token: str | None = None,
     byte_fallback: bool | None = None,
     span_spaces: bool = False,
-    mark_spaces: bool = True,
     end_of_word_suffix: str | None = None,
     end_of_word_symbol: str | None = None,
 ) -> Recipe:
@@ -59,12 +58,10 @@ def make_recipe(
     given = _special_tokens(special_tokens)
     ends = end_of_word_suffix, end_of_word_symbol
     if like is None:
-        style = choose_style(algorithm, style, ends, mark_spaces)
-        spec = default_spec(algorithm, style, mark_spaces, *ends)
-    elif style or ends != (None, None) or not mark_spaces:
-        raise ValueError(
-            "like= brings its own pipeline; leave out style, mark_spaces and the end-of-word mark"
-        )
+        style = choose_style(algorithm, style, ends)
+        spec = default_spec(algorithm, style, *ends)
+    elif style or ends != (None, None):
+        raise ValueError("like= brings its own pipeline; leave out style and the end-of-word mark")
     else:
         spec = _adapted(like, algorithm)
 
