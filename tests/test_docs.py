@@ -2,9 +2,12 @@
 
 import doctest
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
+
+import ctok
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -47,3 +50,11 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_names_everything_public():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    classes = ctok.Tokenizer, ctok.Batch, ctok.Encodings
+    members = {name for kind in classes for name in dir(kind) if not name.startswith("_")}
+    code = re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", page.replace("```", ""))))
+    assert {*ctok.__all__, *members} - {*code, *dir(Sequence)} == set()

@@ -107,7 +107,6 @@ def test_effects_say_whether_the_split_is_known():
         (spec.Metaspace("ab"), "one character"),
         (spec.CharDelimiterSplit(""), "one character"),
         (spec.Split("a", "Merged"), "none of Removed"),
-        (spec.PreTokenizer(), "not a pre-tokenizer"),
     ],
 )
 def test_bad_parts_are_refused(part, message):

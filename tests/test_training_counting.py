@@ -59,7 +59,7 @@ def test_each_line_of_a_file_is_a_text(tmp_path):
     for algorithm in "bpe", "unigram":
         expected = ctok.count_words(iter(lines * 2), algorithm=algorithm)
         assert ctok.count_words(files=files, algorithm=algorithm, threads=2) == expected
-    assert expected["▁ab"] == 1_000_000
+    assert expected["ab"] + expected[" ab"] == 1_000_000
 
 
 def test_invalid_utf8_is_named_by_file_and_line(tmp_path):
