@@ -64,6 +64,13 @@ def test_a_long_pair_gets_windows_only_when_asked():
     assert len(load(BERT).align_batch([text], [text], truncation=True, max_length=16)) == 1
 
 
+def test_two_required_repeats_need_two_characters():
+    # tiktoken 0.14.0 lets this pattern match a single "a".
+    split = ctok.pre_tokenizers.Split(ctok.Regex("a+b?a+", "tiktoken"), "Removed", invert=True)
+    tok = ctok.Tokenizer(ctok.models.Characters("ab"), pre_tokenizer=split)
+    assert (tok.encode("a"), tok.encode("aa")) == ([], [1, 1])
+
+
 def test_spans_stay_inside_the_text():
     assert load(T5).align("buy a kite").offsets == reference(T5).encode("buy a kite").offsets
 
