@@ -58,21 +58,21 @@ def rows(corpus: Path, originals: list[Model], scale: float) -> Iterator[Row]:
             yield f"{work} {model.name}{Path(model.original).suffix}{unit}", row
 
     bpe, wordpiece = map(find_model, (BYTE_LEVEL, WORDPIECE))
-    yield "count", jobs("count", bpe, 8, "gigatoken", "fastokens", "tokie")
-    yield "tokenize", jobs("tokenize", bpe, 2, "tokenizers0", "tokie")
+    yield "count", jobs("count", bpe, 8, "tokenizers1", "gigatoken", "fastokens", "tokie")
+    yield "tokenize", jobs("tokenize", bpe, 2, "tokenizers1", "tokie")
     for model in originals:
         if model.original.endswith(".model"):
             row = jobs("sample", model._replace(path=model.original), 0.5, "sentencepiece")
             yield f"sample {model.name}", row
-    yield "streaming decode", jobs("stream", bpe, 1, "tokenizers0", "fastokens")
-    yield "pairs", jobs("pairs", wordpiece, 2, "tokenizers0", "tokie")
+    yield "streaming decode", jobs("stream", bpe, 1, "tokenizers1", "fastokens")
+    yield "pairs", jobs("pairs", wordpiece, 2, "tokenizers1", "tokie")
     row = jobs("batch", bpe, 16, *FAST_PEERS)
     yield (
         "Arrow input",
         {**row, "ctok": row["ctok"]._replace(work="arrow"), "ctok-list": row["ctok"]},
     )
     yield "command line, ms", jobs("command", bpe, 0.1, "tokenizers0", "splintr")
-    yield "unpickling, ms", jobs("unpickle", bpe, 0.1, "tokenizers0")
+    yield "unpickling, ms", jobs("unpickle", bpe, 0.1, "tokenizers0", "tokenizers1")
     for route, pattern in PATTERNS.items():
         model = with_pattern(bpe, pattern, corpus.with_name(f"{route}.json"))
         yield f"new pattern, {route}", jobs("lists", model, 2, "tokenizers0", *FAST_PEERS)
