@@ -212,6 +212,10 @@ def _sentencepiece(model: spec.SentencePiece, setting: Setting) -> CompiledModel
         lowest = scores[kinds == PieceKind.NORMAL].min(initial=np.finfo(np.float32).max)
         scores[list(user_defined.values())] = [0.1 * (len(s.encode()) - 1) for s in user_defined]
         scores[list(unknown.values())] = unknown_score = lowest - np.float32(UNKNOWN_PENALTY)
+        # Bytes never match, but an unknown character costs the same when it is spelled in them.
+        for byte, byte_id in enumerate(options["byte_ids"]):
+            if byte_id is not None and not matchable[byte_id]:
+                scores[byte_id] = 0 if 0x80 <= byte < 0xC0 else unknown_score
         core = Unigram(
             tokens,
             scores=scores.astype(np.float64).tobytes(),

@@ -8,6 +8,7 @@ from ctok_core.primitives cimport load64
 
 cdef enum:
     SHORT_KEY = 15  # bytes that an entry holds itself
+    LONG_KEY = 64
     INLINE = 4  # numbers that a value holds itself
     SPILLED = 0xFF
 
@@ -78,6 +79,11 @@ cdef int recall(
     const Table* table, Query* queries, size_t count, Misses* misses, Arena* arena
 ) except -1 nogil
 cdef void remember(Table* table, const Misses* misses) noexcept nogil
+
+
+cdef inline bint is_worth_keeping(const uint8_t* text, uint32_t size) noexcept nogil:
+    """Scripts without spaces, from U+3000 on, make long keys that hardly ever come again."""
+    return size <= 21 or (size <= LONG_KEY and text[size - 3] < 0xE3)
 
 
 cdef inline Value spilled(const uint32_t* numbers, size_t count) noexcept nogil:

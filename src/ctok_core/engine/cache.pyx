@@ -219,7 +219,7 @@ cdef inline uint8_t* put(
 
 cdef inline bint is_full(const Table* table) noexcept nogil:
     return (
-        atomic_load(&table.used) > table.size // 2
+        atomic_load(&table.used) > table.size * 5 // 8
         or atomic_load(&table.store_used) > table.store_size
     )
 
@@ -315,7 +315,7 @@ cdef class Cache:
         cdef size_t size = self.first_size
         if old:
             # Moving entries costs more than empty memory does, while the table is small.
-            size = old.size * (32 if old.size == FIRST_SIZE else 4 if old.size < 1 << 18 else 2)
+            size = old.size * (32 if old.size == FIRST_SIZE else 2)
         while bytes_of(size) > budget:
             size //= 2
         cdef Table* table = new_table(size)

@@ -16,12 +16,13 @@ from ctok_core.engine.cache cimport (
     Table,
     count_of,
     is_spilled,
+    is_worth_keeping,
     look_up_chunks,
     recall,
     remember,
     unpack,
 )
-from ctok_core.engine.pipeline cimport ALIGNED, LONGEST_CACHED, NO_ID, STARTS_TEXT
+from ctok_core.engine.pipeline cimport ALIGNED, NO_ID, STARTS_TEXT
 from ctok_core.engine.window cimport WINDOW_ROWS, WINDOW_UNITS, Reader, read_window
 from ctok_core.engine.workspace cimport RECORD, Record, room_for
 from ctok_core.memory cimport PADDING, arena_take
@@ -35,7 +36,6 @@ from ctok_core.utf8 cimport char_size, count_chars, previous_char
 
 cdef enum:
     UNITS_PER_TOKEN = 6  # a generous guess, for how much to read when a row has a limit
-    FIRST_CJK_LEAD = 0xE3
     MOST_COMMON_WORDS = 110_000
 
 cdef uint8_t[32] TOP_BITS  # of 16 bytes, and then zeros
@@ -46,10 +46,7 @@ cdef inline void ask(Query* query, const Window* window, size_t chunk, uint8_t t
     cdef const uint8_t* text = window.text + window.cuts[chunk]
     cdef uint32_t size = window.cuts[chunk + 1] - window.cuts[chunk]
     query.text, query.size, query.tag = text, size, tag
-    # Scripts without spaces make long chunks that hardly ever come again.
-    query.cached = size <= SHORT_KEY or (
-        size <= LONGEST_CACHED and (size <= 21 or text[size - 3] < FIRST_CJK_LEAD)
-    )
+    query.cached = is_worth_keeping(text, size)
 
 
 cdef inline bint is_whole(const uint8_t* text, uint32_t size) noexcept nogil:
@@ -320,12 +317,13 @@ cdef class Driver:
         cdef uint32_t* ids
         cdef size_t chunk, count
         for chunk in range(first, end):
-            if not tag & ALIGNED and (<Unigram>self.pipeline.model).can_trust_at(score):
+            if not tag & ALIGNED:
                 ids = room_for(output, count_of(values + chunk))
                 count = unpack(values + chunk, ids) - ids
-                if not count or ids[0] != NO_ID:
-                    score = (<Unigram>self.pipeline.model).score_after(score, ids, count)
-                    output.count += count
+                if not count or (
+                    ids[0] != NO_ID and (<Unigram>self.pipeline.model).can_trust(ids[0], score)
+                ):
+                    output.count += (<Unigram>self.pipeline.model).replay(ids, count, &score)
                     continue
             count, row.score = output.count, score
             ask(&query, window, chunk, tag if chunk == first else tag & ~STARTS_TEXT)

@@ -44,7 +44,7 @@ cdef class Inspector:
     cdef Context* begin(self, size_t index, Word* word) except NULL:
         if index >= self.pieces.count:
             raise IndexError(f"the text has {self.pieces.count} words, so there is no word {index}")
-        word[0] = Word(self.pieces.items[index].text, self.pieces.items[index].size, 0, NULL, False)
+        word[0] = Word(self.pieces.items[index].text, self.pieces.items[index].size, 0, NULL, 0)
         self.scratch.clear()
         return &self.scratch.context
 

@@ -36,7 +36,7 @@ cdef inline int encode_piece(
 ) except -1 nogil:
     """Fill in `word`. `score` runs on from piece to piece, for a model that carries one."""
     cdef int32_t known = piece.token
-    word[0] = Word(piece.text, piece.size, 0, NULL, False)
+    word[0] = Word(piece.text, piece.size, 0, NULL, 0)
     if known == NO_TOKEN:
         known = driver.pipeline.model.whole_word(piece.text, piece.size, context)
     if known != NO_TOKEN or not piece.continues:

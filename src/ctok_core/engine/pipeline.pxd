@@ -15,7 +15,6 @@ cdef enum:
     ALIGNED = 8
     # A fragment's tag, to which STARTS_TEXT is added where special tokens are forbidden.
     FRAGMENT = 3
-    LONGEST_CACHED = 64
     # Not an id. In a record it marks a word without tokens, and alone a delicate chunk.
     NO_ID = ID_MASK
 

@@ -7,10 +7,19 @@ chunk that has several, repeat far more often than their chunks, so they are cac
 cimport cython
 from libc.stdint cimport uint8_t
 
-from ctok_core.engine.cache cimport SHORT_KEY, Value, count_of, recall, remember, unpack, value_of
+from ctok_core.engine.cache cimport (
+    SHORT_KEY,
+    Value,
+    count_of,
+    is_worth_keeping,
+    recall,
+    remember,
+    unpack,
+    value_of,
+)
 from ctok_core.engine.workspace cimport RECORD, Record, room_for
 from ctok_core.memory cimport Arena, arena_reset, arena_take
-from ctok_core.models.model cimport Token, Word
+from ctok_core.models.model cimport DELICATE, Token, Word
 from ctok_core.models.unigram cimport Unigram
 from ctok_core.pieces cimport MAX_PIECE_SIZE, TEXT, Span, account
 from ctok_core.stages.chain cimport add_spans
@@ -60,7 +69,7 @@ cdef int add_records(
 
 cdef inline Word known_word(const Piece* piece, int32_t id, Token* token) noexcept nogil:
     token[0] = Token(id, 0, piece.size)
-    return Word(piece.text, piece.size, 1, token, False)
+    return Word(piece.text, piece.size, 1, token, 0)
 
 
 @cython.final
@@ -136,7 +145,7 @@ cdef class Pipeline:
         cdef uint32_t whole_end, start, size, longest = 0
         cdef size_t i, k, count = 0, parts
         cdef int32_t token
-        cdef bint shortcuts = self.model.has_shortcuts, alone
+        cdef bint shortcuts = self.model.has_shortcuts, alone, cached
         cdef bint costly = self.model.has_delicate_fragments
         cdef size_t longest_uncut = SHORT_KEY
         if costly:  # even short fragments are worth finding in the cache, but offsets are not there
@@ -164,9 +173,8 @@ cdef class Pipeline:
             start = 0
             for k in range(parts):
                 size = ends[k] - start
-                batch[count] = Fragment(
-                    piece, start, size, token, (size <= LONGEST_CACHED) & ~alone
-                )
+                cached = is_worth_keeping(piece.text + start, size) & ~alone
+                batch[count] = Fragment(piece, start, size, token, cached)
                 start = ends[k]
                 count += 1
                 if count == BATCH or (k + 1 == parts and i + 1 == pieces.count):
@@ -206,14 +214,17 @@ cdef class Pipeline:
 
         cdef Word* words = <Word*>arena_take(&context.arena, misses.count * sizeof(Word))
         for i in range(misses.count):
-            words[i] = Word(misses.items[i].text, misses.items[i].size, 0, NULL, False)
+            words[i] = Word(misses.items[i].text, misses.items[i].size, 0, NULL, 0)
         self.model.encode(words, misses.count, context)
         for i in range(misses.count):
-            total += words[i].count
+            total += words[i].size + 1 if self.carries_score else words[i].count
         cdef uint32_t* ids = <uint32_t*>arena_take(&context.arena, total * sizeof(uint32_t))
         for i in range(misses.count):
-            copy_ids(words + i, ids)
-            if words[i].delicate:
+            if self.carries_score:
+                words[i].count = (<Unigram>self.model).write_steps(words + i, ids)
+            else:
+                copy_ids(words + i, ids)
+            if words[i].delicacy == DELICATE:
                 ids[0] = NO_ID
             misses.items[i].value[0] = value_of(ids, words[i].count)
             ids += words[i].count
@@ -248,7 +259,7 @@ cdef class Pipeline:
         for i in range(count):
             if fragments[i].token == NO_TOKEN:
                 word[0] = Word(
-                    fragments[i].piece.text + fragments[i].start, fragments[i].size, 0, NULL, False
+                    fragments[i].piece.text + fragments[i].start, fragments[i].size, 0, NULL, 0
                 )
                 word += 1
         self.model.encode(words, word - words, &space.context)

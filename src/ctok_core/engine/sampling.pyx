@@ -124,7 +124,7 @@ cdef class SamplingJob(Job):
         return write_ids(writing.output, self.request.after)
 
     cdef int write_piece(self, const Piece* piece, Writing* writing) except -1 nogil:
-        cdef Word word = Word(piece.text, piece.size, 0, NULL, False)
+        cdef Word word = Word(piece.text, piece.size, 0, NULL, 0)
         cdef int32_t token = piece.token
         if token == NO_TOKEN and not self.alpha:  # any dropout turns this shortcut off
             token = self.model.whole_word(piece.text, piece.size, &writing.scratch)
@@ -140,7 +140,7 @@ cdef class SamplingJob(Job):
         cdef uint32_t start = 0
         cdef size_t i
         for i in range(self.model.fragment(piece.text, piece.size, ends)):
-            word = Word(piece.text + start, ends[i] - start, 0, NULL, False)
+            word = Word(piece.text + start, ends[i] - start, 0, NULL, 0)
             self.write_merged(&word, writing)
             start = ends[i]
         return 0

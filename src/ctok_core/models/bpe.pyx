@@ -305,7 +305,7 @@ cdef class BPE(Model):
         self, const Word* word, Token token, Token* out, Context* context
     ) except NULL nogil:
         """Write a token, or if it is unused the two that made it, and return the end."""
-        cdef Word part = Word(word.text + token.start, token.end - token.start, 0, NULL, False)
+        cdef Word part = Word(word.text + token.start, token.end - token.start, 0, NULL, 0)
         cdef Token half
         cdef uint32_t i
         if token.id < self.real_ids and self.unused[token.id]:

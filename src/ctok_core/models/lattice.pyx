@@ -150,7 +150,7 @@ cdef class Paths:
         return 0
 
     cdef int add_word(self, const Piece* piece, Context* context) except -1:
-        cdef Word word = Word(piece.text, piece.size, 0, NULL, False)
+        cdef Word word = Word(piece.text, piece.size, 0, NULL, 0)
         cdef Lattice lattice
         build(&lattice, self.model, &word, context)
         cdef Node* nodes = self.nodes + self.last
@@ -223,7 +223,7 @@ cdef class Paths:
         turn_at, turn_to = next(remaining, (0, 0))
         for i in reversed(range(self.pieces.count)):
             piece, word = self.pieces.items + i, words + i
-            word[0] = Word(piece.text, piece.size, 0, tokens + at, False)
+            word[0] = Word(piece.text, piece.size, 0, tokens + at, 0)
             first = at - piece.size
             while at > first:
                 arc = self.nodes[at].best

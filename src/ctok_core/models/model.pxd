@@ -7,6 +7,10 @@ from ctok_core.vocabulary cimport MAX_IDS, Vocabulary
 cdef enum:
     UNKNOWN = MAX_IDS  # stands for an id until settle_unknowns() has run
 
+    # A word's delicacy, unless it is 0:
+    DELICATE_LATER = 1  # only after much text
+    DELICATE = 2
+
 
 cdef struct Token:
     uint32_t id
@@ -20,7 +24,7 @@ cdef struct Word:
     # The result:
     uint32_t count
     Token* tokens  # in the context's arena
-    bint delicate  # the text before it could change it; see Unigram
+    int delicacy  # whether the text before it could change it; see Unigram
 
 
 cdef class Model:

@@ -3,11 +3,20 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from ctok_core.models.edges cimport Edges
-from ctok_core.models.model cimport Model, Word
+from ctok_core.models.model cimport UNKNOWN, Model, Word
 from ctok_core.models.junctions cimport Junctions
 from ctok_core.pieces cimport Context
 from ctok_core.trie cimport Trie
 from ctok_core.vocabulary cimport NO_TOKEN
+
+
+cdef enum:
+    REBASE_AT = 100_000
+    EARLY_SCORE = 8192  # below it, float32 sums are 16 times as exact as near REBASE_AT
+    WIDEST_TRUSTED_SUM = 250  # of one word
+    # Among a word's steps: first, that it is delicate after EARLY_SCORE; later, one more unknown
+    # character in a fused run.
+    MARK = UNKNOWN
 
 
 cdef struct Cell:
@@ -47,21 +56,29 @@ cdef class Unigram(Model):
     cdef int read_best_path(
         self, Word* word, const Cell* cells, uint32_t start, Context* context
     ) except -1 nogil
-    cdef bint is_close_call(self, const Word* word, const Cell* cells) noexcept nogil
+    cdef int delicacy_of(self, const Word* word, const Cell* cells) noexcept nogil
+    cdef uint32_t write_steps(self, const Word* word, uint32_t* steps) noexcept nogil
 
-    cdef inline bint can_trust_at(self, double score) noexcept nogil:
+    cdef inline bint can_trust(self, uint32_t first_step, double score) noexcept nogil:
         """Say whether a word that is not delicate keeps its tokens after this running score."""
-        return abs(score) < (99_700 if self.as_sentencepiece else 1e8)
+        if not self.as_sentencepiece:
+            return abs(score) < 1e8
+        return abs(score) < (EARLY_SCORE if first_step == MARK else REBASE_AT) - WIDEST_TRUSTED_SUM
 
-    cdef inline double score_after(
-        self, double score, const uint32_t* ids, size_t count
-    ) noexcept nogil:
-        """Add the scores of a word that is not delicate, rounding as the lattice would."""
-        cdef float narrow = <float>score
-        cdef size_t i
+    cdef inline size_t replay(self, uint32_t* steps, size_t count, double* score) noexcept nogil:
+        """Add a word's steps to the score as the lattice would. Leave its ids, and count them."""
+        cdef float narrow = <float>score[0]
+        cdef size_t i, kept = 0
+        if not self.as_sentencepiece:
+            for i in range(count):
+                score[0] += self.scores[steps[i]]
+            return count
         for i in range(count):
-            if self.as_sentencepiece:
-                narrow += <float>self.scores[ids[i]]
-            else:
-                score += self.scores[ids[i]]
-        return narrow if self.as_sentencepiece else score
+            if steps[i] != MARK:
+                narrow += <float>self.scores[steps[i]]
+                steps[kept] = steps[i]
+                kept += 1
+            elif i:
+                narrow += <float>self.unknown_score
+        score[0] = narrow
+        return kept

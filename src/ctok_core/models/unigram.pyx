@@ -13,15 +13,14 @@ from libc.string cimport memcpy
 
 from ctok_core.memory cimport arena_take
 from ctok_core.models.edges cimport GAP, Edge, EdgeSearch, add_more_edges
-from ctok_core.models.model cimport UNKNOWN, Token
+from ctok_core.models.model cimport DELICATE, DELICATE_LATER, Token
 from ctok_core.pieces cimport account
 from ctok_core.trie cimport Walk
+from ctok_core.utf8 cimport count_chars
 from ctok_core.vocabulary cimport Vocabulary
 
 
 cdef enum:
-    REBASE_AT = 100_000
-    WIDEST_TRUSTED_SUM = 250  # keeps a trusted word clear of REBASE_AT
     TOGETHER = 512  # bytes of short words that share a lattice
 
 
@@ -121,7 +120,8 @@ cdef class Unigram(Model):
             if words[i].size >= room:
                 score = 0
                 self.encode_after(words + i, &score, context)
-                words[i].delicate |= self.carries_score
+                if self.carries_score:
+                    words[i].delicacy = DELICATE
                 continue
             if size + words[i].size >= room:
                 self.encode_together(group, grouped, context)
@@ -190,27 +190,38 @@ cdef class Unigram(Model):
             end = cells[end].start
         word.tokens, word.count = tokens + first, word.size - first
         if self.carries_score or self.has_delicate_fragments:  # else the word is whole, and exact
-            word.delicate = self.is_close_call(word, cells + start)
+            word.delicacy = self.delicacy_of(word, cells + start)
         if has_unknown:
             self.settle_unknowns(word, not self.as_sentencepiece, context)
-            # The driver cannot work out the score of fused or spelled-out text from its ids.
-            word.delicate |= self.carries_score and (
-                word.count != word.size - first
-                or not self.as_sentencepiece
-                or self.byte_ids[0] != NO_TOKEN
-            )
+            # Here the ids do not tell whether text was unknown or spelled the unknown token.
+            if self.carries_score and not self.as_sentencepiece:
+                word.delicacy = DELICATE
         return 0
 
-    cdef bint is_close_call(self, const Word* word, const Cell* cells) noexcept nogil:
-        # Each addition on either of two paths may be off by half a step between floats.
-        cdef double margin = word.size * (2.0**-7 if self.as_sentencepiece else 2.0**-25) * 1.01
-        cdef const Cell* cell
+    cdef int delicacy_of(self, const Word* word, const Cell* cells) noexcept nogil:
+        cdef double win = INFINITY
         cdef uint32_t i
         for i in range(word.count):
-            cell = cells + word.tokens[i].end
-            if cell.score - cell.runner_up <= margin:
-                return True
+            win = min(win, cells[word.tokens[i].end].score - cells[word.tokens[i].end].runner_up)
         for i in range(word.size + 1 if self.carries_score else 0):
             if WIDEST_TRUSTED_SUM < abs(cells[i].score) < INFINITY:
-                return True
-        return False
+                return DELICATE
+        # Each addition on either of two paths may be off by half a step between floats.
+        win /= 1.01 * word.size
+        if not self.as_sentencepiece:
+            return DELICATE if win <= 2.0**-25 else 0
+        return DELICATE if win <= 2.0**-11 else DELICATE_LATER if win <= 2.0**-7 else 0
+
+    cdef uint32_t write_steps(self, const Word* word, uint32_t* steps) noexcept nogil:
+        """Write the word's ids with what replay() needs, at most one more than it has bytes."""
+        cdef uint32_t count = word.delicacy == DELICATE_LATER
+        cdef Token token
+        steps[0] = MARK
+        for token in word.tokens[:word.count]:
+            steps[count] = token.id
+            count += 1
+            if self.as_sentencepiece and token.id == <uint32_t>self.unk_id:
+                for _ in range(count_chars(word.text + token.start, token.end - token.start) - 1):
+                    steps[count] = MARK
+                    count += 1
+        return count
