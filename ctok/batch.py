@@ -2,7 +2,7 @@
 
 import contextlib
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Protocol, cast, overload
 
 import numpy as np
@@ -25,6 +25,8 @@ def as_texts(texts: Iterable[str] | ArrowArray | ArrowStream) -> Texts:
         # To export Python strings, pandas needs pyarrow, and fails on a lone surrogate.
         with contextlib.suppress(ImportError, UnicodeEncodeError):
             return ArrowTexts(texts)
+    if isinstance(texts, Mapping):  # Its keys would pass for texts.
+        raise TypeError("expected texts, not a mapping; pass one of its columns")
     return Texts(cast(Iterable[str], texts))
 
 

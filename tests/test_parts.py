@@ -28,6 +28,7 @@ LETTERS = models.Characters("abc")
         (lambda: ctok.Tokenizer(LETTERS).with_tokens([5]), "str or an AddedToken"),
         (lambda: ctok.Tokenizer(LETTERS).id_to_token("a"), "integer"),
         (lambda: ctok.Tokenizer(LETTERS).encode_batch(["a"])["input_ids"], "integer"),
+        (lambda: ctok.Tokenizer(LETTERS).encode_batch({"text": ["a"]}), "one of its columns"),
     ],
 )
 def test_the_wrong_kind_of_argument_is_named(make, message):
@@ -35,9 +36,19 @@ def test_the_wrong_kind_of_argument_is_named(make, message):
         make()
 
 
-def test_a_misspelt_prepend_scheme_is_refused():
-    with pytest.raises(ValueError, match="'always', 'first', 'never', not 'Never'"):
-        pre_tokenizers.Metaspace(prepend_scheme="Never")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda value: pre_tokenizers.Metaspace(prepend_scheme=value),
+        lambda value: ctok.Truncation(5, side=value),
+        lambda value: ctok.Truncation(5, strategy=value),
+        lambda value: ctok.Padding(side=value),
+        lambda value: ctok.Regex("a", value),
+    ],
+)
+def test_a_misspelt_choice_is_refused(make):
+    with pytest.raises(ValueError, match=r"must be one of .*, not 'Left'"):
+        make("Left")
 
 
 def test_nested_sequences_open_in_order():

@@ -2,6 +2,7 @@
 
 import _thread
 import itertools
+import json
 import threading
 
 import pytest
@@ -272,6 +273,9 @@ def test_command_trains_traces_and_saves(run):
     assert "Warning: the corpus gives only" in result.stderr
     assert run("bpe corpus.txt -n 500 --like a.model -o folder/").exit_code == 0
     assert ctok.load("folder").vocab_size == 500
+
+    settings = json.loads(run("bpe corpus.txt -n 300 -o a.tiktoken").stdout)
+    assert ctok.load("a.tiktoken", **settings).vocab_size == 300
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import click
 from ctok import formats
 from ctok.cli.loading import load_options
 from ctok.formats.detection import Format, format_named
+from ctok.spec import Spec
 
 
 @click.command()
@@ -27,6 +28,11 @@ def convert(source: str, target: str, allow_changes: bool, **loading: Any) -> No
     changes = formats.write(spec, target, allow_changes=allow_changes)
     for change in changes:
         click.echo(f"Changed: {change}", err=True)
+    print_rank_file_settings(spec, target)
+
+
+def print_rank_file_settings(spec: Spec, target: str) -> None:
+    """A rank file cannot be loaded again without them."""
     if format_named(Path(target)) is Format.RANK_FILE:
         from ctok.formats.conversion.to_ranks import pattern_of, special_tokens_of
 

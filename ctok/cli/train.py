@@ -8,6 +8,7 @@ from typing import Any, get_args
 import click
 
 import ctok
+from ctok.cli.convert import print_rank_file_settings
 from ctok.cli.inputs import corpus_options, echo
 from ctok.formats.detection import format_named
 from ctok.spec import normalizers
@@ -92,4 +93,5 @@ def train(
     for warning in caught:
         click.echo(f"Warning: {warning.message}", err=True)
     tokenizer.save(output)
+    print_rank_file_settings(tokenizer.spec, output)
     click.echo(f"Saved {tokenizer.vocab_size:,} tokens.", err=True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ctok.compile.steps import Flags, Separates
 from ctok.spec import models as spec
-from ctok.spec.models import PieceKind
+from ctok.spec.models import UNKNOWN_PENALTY, PieceKind
 from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, SPACE_MARK
 from ctok_core.models.bpe import BPE
 from ctok_core.models.junctions import Junctions
@@ -23,8 +23,6 @@ from ctok_core.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from ctok_core.models.model import ModelOptions
-
-UNKNOWN_PENALTY = 10
 
 
 class Setting(NamedTuple):

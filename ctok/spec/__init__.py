@@ -7,13 +7,14 @@ import msgspec
 from ctok.spec.decoders import Decoder
 from ctok.spec.models import Model
 from ctok.spec.normalizers import Normalizer
-from ctok.spec.part import check_size
+from ctok.spec.part import check_choice, check_size
 from ctok.spec.post_processors import PostProcessor
 from ctok.spec.pre_tokenizers import PreTokenizer
 from ctok_core.vocabulary import ID_LIMIT
 
 Special = Literal["match", "text", "error"]
 Side = Literal["left", "right"]
+Strategy = Literal["longest_first", "only_first", "only_second"]
 
 
 class AddedToken(msgspec.Struct, frozen=True):
@@ -33,9 +34,13 @@ class Truncation(msgspec.Struct, frozen=True):
 
     max_length: int
     stride: int = 0
-    strategy: Literal["longest_first", "only_first", "only_second"] = "longest_first"
+    strategy: Strategy = "longest_first"
     side: Side = "right"
     always: bool = False  # kept for saving: tokenizers applies it to every call
+
+    def __post_init__(self) -> None:
+        check_choice("strategy", self.strategy, Strategy)
+        check_choice("side", self.side, Side)
 
 
 class Padding(msgspec.Struct, frozen=True):
@@ -48,6 +53,9 @@ class Padding(msgspec.Struct, frozen=True):
     pad_to_multiple_of: int | None = None
     side: Side = "right"
     always: bool = False  # as in Truncation
+
+    def __post_init__(self) -> None:
+        check_choice("side", self.side, Side)
 
 
 class Spec(msgspec.Struct, frozen=True):

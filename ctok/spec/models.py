@@ -16,6 +16,7 @@ from ctok_core.models.merges import Merges, merges_of
 from ctok_core.vocabulary import Vocabulary
 
 SCORE_LIMIT = 1e30
+UNKNOWN_PENALTY = 10  # an unknown character scores this much below the worst piece
 
 
 def _check_ordered(vocab: object) -> None:

@@ -60,6 +60,9 @@ def check_insertion(text: str, field: str) -> None:
         raise ValueError(f"{field} is over the limit of {LONGEST_INSERTION} bytes")
 
 
+Dialect = Literal["tokenizers", "tiktoken"]
+
+
 class Regex(msgspec.Struct, frozen=True):
     """A regular expression, where a plain `str` would be literal text.
 
@@ -67,7 +70,10 @@ class Regex(msgspec.Struct, frozen=True):
     """
 
     pattern: str
-    dialect: Literal["tokenizers", "tiktoken"] = "tokenizers"
+    dialect: Dialect = "tokenizers"
+
+    def __post_init__(self) -> None:
+        check_choice("dialect", self.dialect, Dialect)
 
 
 Pattern = str | Regex

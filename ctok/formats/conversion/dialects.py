@@ -2,14 +2,11 @@
 
 import contextlib
 import re
-from typing import Literal
 
 from ctok.patterns import tree
 from ctok.patterns.parser import parse
-from ctok.spec.part import Regex
+from ctok.spec.part import Dialect, Regex
 from ctok.unicode.sets import EMPTY, EVERYTHING, CharSet, union
-
-Dialect = Literal["tokenizers", "tiktoken"]
 
 _ATOM = r"\[(?:\\.|[^\]\\])*\]|\\[pP]\{[^}]*\}|\\.|."
 _RESPELLINGS = {

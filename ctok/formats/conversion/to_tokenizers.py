@@ -8,14 +8,13 @@ from msgspec.structs import replace
 from ctok.formats.conversion import some
 from ctok.formats.conversion.merges import merges_from_ranks
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers, pre_tokenizers
-from ctok.spec.models import PieceKind
+from ctok.spec.models import UNKNOWN_PENALTY, PieceKind
 from ctok.spec.part import SPACE_MARK, Regex
 
 # sentencepiece keeps its sums within about 100,000, and below 2**17 a float32 adds multiples of
 # this step exactly.
 EXACT_SCORE_STEP = 2.0**-7
 _EXACT_SUM_ROOM = 2**17 - 100_000
-_UNKNOWN_PENALTY = 10
 
 
 def convert(spec: Spec) -> tuple[Spec, list[str]]:
@@ -120,7 +119,7 @@ def _unigram_differences(model: models.SentencePiece, scores: list[float]) -> li
     pieces = model.pieces_of_kind(PieceKind.NORMAL, PieceKind.USER_DEFINED)
     singles = {piece: scores[token_id] for piece, token_id in pieces.items() if len(piece) == 1}
     worst = max((abs(scores[token_id]) for token_id in pieces.values()), default=0)
-    reach = (worst + _UNKNOWN_PENALTY) * (max(map(len, pieces), default=0) + 1)
+    reach = (worst + UNKNOWN_PENALTY) * (max(map(len, pieces), default=0) + 1)
     if reach > _EXACT_SUM_ROOM or any(score % EXACT_SCORE_STEP for score in scores):
         changes.append(
             "tokenizers adds Unigram scores in 64 bits and sentencepiece in 32,"
