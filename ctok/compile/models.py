@@ -18,6 +18,7 @@ from ctok_core.models.model import Model
 from ctok_core.models.pairs import PairRanks, implied_merges
 from ctok_core.models.unigram import Unigram
 from ctok_core.models.wordpiece import WordPiece
+from ctok_core.survey import characters_without_token
 from ctok_core.trie import Trie
 from ctok_core.vocabulary import Vocabulary
 
@@ -243,8 +244,8 @@ def _sentencepiece_bpe(
 ) -> BPE:
     tokens, kinds = model.vocabulary, np.frombuffer(model.kinds, np.uint8)
     # A character need not be a piece to merge into one, so those that are none get spare ids.
-    used = sorted(set("".join(filter(None, tokens.tokens()))))
-    symbols = tokens.extended(dict(enumerate((c for c in used if c not in tokens), tokens.size)))
+    spare = dict(enumerate(characters_without_token(tokens), tokens.size))
+    symbols = tokens.extended(spare) if spare else tokens
     unused = kinds == PieceKind.UNUSED
     merges = implied_merges(symbols, (~unused & (kinds != PieceKind.NORMAL)).tobytes())
     ranks = np.zeros(symbols.size, np.uint32)

@@ -90,14 +90,17 @@ class Backtracker:
         try:
             while position <= len(text):
                 left = max(deadline - time.thread_time(), 0)
-                found = self.compiled.search(text, position, concurrent=False, timeout=left)
-                if not found:
-                    break
-                if edges and found.end() == edges[-1]:  # no empty match right after another
-                    position += 1
+                for found in self.compiled.finditer(text, position, concurrent=False, timeout=left):
+                    start, end = found.span()
+                    if start == end:
+                        break
+                    edges += start, end
                 else:
-                    edges += found.span()
-                    position = found.end()
+                    break
+                # An empty match counts unless it touches another, and then the search moves on.
+                if edges[-1:] != [end]:
+                    edges += start, end
+                position = end + 1
         except TimeoutError:
             raise ValueError(
                 f"{self.description} backtracked for over {allowed:.0f} s on {len(text):,}"

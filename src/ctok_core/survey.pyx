@@ -3,7 +3,7 @@
 from libc.stdint cimport uint32_t
 
 from ctok_core.utf8 cimport read_char
-from ctok_core.vocabulary cimport Vocabulary
+from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
 
 
 def single_characters(Vocabulary vocabulary not None):
@@ -14,6 +14,25 @@ def single_characters(Vocabulary vocabulary not None):
         size = vocabulary.size_of(token)
         if 0 < size < 4 and read_char(vocabulary.text_of(token), &code) == size:
             (<uint32_t*><char*>found)[code] = token
+    return found
+
+
+def characters_without_token(Vocabulary vocabulary not None):
+    """Return the characters that occur in tokens but are none themselves."""
+    cdef bytearray seen = bytearray(0x200000 // 8)
+    cdef const unsigned char* text
+    cdef char* bits = seen
+    cdef uint32_t token, at, width, code = 0
+    found = []
+    for token in range(vocabulary.size):
+        text, at = vocabulary.text_of(token), 0
+        while at < vocabulary.size_of(token):
+            width = read_char(text + at, &code)
+            if not bits[code // 8] >> code % 8 & 1:
+                bits[code // 8] |= 1 << code % 8
+                if vocabulary.find(text + at, width) == NO_TOKEN:
+                    found.append(chr(code))
+            at += width
     return found
 
 
