@@ -95,6 +95,8 @@ HOSTILE = {
     "growing_decoder": lambda: Tokenizer(
         MODEL, decoder=decoders.Sequence([decoders.Replace("a", "a" * 1000)] * 5)
     ),
+    "huge_strip": lambda: Tokenizer(MODEL, decoder=decoders.Strip("a", 2**64, 2**64)),
+    "huge_padding": lambda: Tokenizer(MODEL, padding=ctok.Padding(pad_to_multiple_of=2**32)),
     "many_states": lambda: splitting("[ab]*a[ab]{30}"),
     "nested_repeats": lambda: splitting("((a{1000}){1000}){1000}"),
     "deep_pattern": lambda: splitting("(" * 5000 + "a" + ")" * 5000),
@@ -106,6 +108,7 @@ def outcome_of(make):
     try:
         tok = make()
         tok.decode(tok.encode("a" * 3000 + " b!"))
+        tok(["a", "a b"], padding=True, pad_id=0)
     except ValueError:
         return "refused"
     return "harmless"

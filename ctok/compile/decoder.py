@@ -1,5 +1,6 @@
 """Compiles a decoder to rules for single tokens, and from those to a table where it can."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -100,7 +101,8 @@ def _steps_of(part: decoders.Decoder, spec: Spec) -> list[_Step]:
         case decoders.Strip():
             if min(part.start, part.stop) < 0:
                 raise ValueError(f"the Strip decoder cannot take a negative count: {part}")
-            return [Trim(_one_character(part.content, "Strip"), part.start, part.stop)]
+            start, stop = (min(count, sys.maxsize) for count in (part.start, part.stop))
+            return [Trim(_one_character(part.content, "Strip"), start, stop)]
         case decoders.Replace(pattern=str(pattern)) if pattern:
             return [Substitute([(pattern.encode(), part.content.encode())])]
         case decoders.Replace():

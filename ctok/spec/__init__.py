@@ -14,6 +14,7 @@ from ctok_core.vocabulary import ID_LIMIT
 
 Special = Literal["match", "text", "error"]
 Side = Literal["left", "right"]
+LARGEST_MULTIPLE = 1 << 16  # else a file could make every padded call take gigabytes
 Strategy = Literal["longest_first", "only_first", "only_second"]
 
 
@@ -53,6 +54,10 @@ class Padding(msgspec.Struct, frozen=True):
     pad_to_multiple_of: int | None = None
     side: Side = "right"
     always: bool = False  # as in Truncation
+
+    def __post_init__(self) -> None:
+        if (self.pad_to_multiple_of or 0) > LARGEST_MULTIPLE:
+            raise ValueError(f"pad_to_multiple_of is over the limit of {LARGEST_MULTIPLE:,}")
 
     def __post_init__(self) -> None:
         check_choice("side", self.side, Side)
