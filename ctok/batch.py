@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ctok_core.engine.arrow import ArrowTexts, export_rows
+from ctok_core.corpus.arrow import ArrowTexts, export_rows
 from ctok_core.engine.rows import IdObjects, Rows, Texts
 
 

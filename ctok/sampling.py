@@ -5,8 +5,8 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from ctok.spec import Special, models
+from ctok_core.alternatives.sampling import sample_rows
 from ctok_core.engine.rows import Rows, Texts
-from ctok_core.engine.sampling import sample_rows
 from ctok_core.models.bpe import BPE
 from ctok_core.models.unigram import Unigram
 

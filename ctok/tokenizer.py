@@ -25,8 +25,8 @@ from ctok.spec.models import Characters, Model
 from ctok.spec.normalizers import Normalizer, SentencePiece
 from ctok.spec.post_processors import PostProcessor, Slot
 from ctok.spec.pre_tokenizers import PreTokenizer
+from ctok_core.alternatives.listing import Lister
 from ctok_core.decoding.decoder import Stream
-from ctok_core.engine.listing import Lister
 from ctok_core.engine.rows import Texts
 from ctok_core.layout.caller import Caller
 from ctok_core.layout.keywords import Inputs, Keywords

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import ctok
 from ctok.cli import main
-from ctok_core.engine.packer import Packer
+from ctok_core.corpus.packer import Packer
 from support import BERT, GPT2, PROSE, T5, XLMR, hub_file, load, real_texts, reference
 
 EOS = "<|endoftext|>"

@@ -1,7 +1,7 @@
 """Decides which tokens are listed as the text that they cover, as the references list them."""
 
 from ctok.spec import Spec, models
-from ctok_core.engine.listing import Lister
+from ctok_core.alternatives.listing import Lister
 from ctok_core.vocabulary import Vocabulary
 
 

@@ -15,8 +15,8 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 
 from ctok.corpus.sources import not_utf8
-from ctok_core.engine.arrow import ArrowTexts
-from ctok_core.engine.records import JsonStrings, Lines
+from ctok_core.corpus.arrow import ArrowTexts
+from ctok_core.corpus.records import JsonStrings, Lines
 from ctok_core.engine.rows import Texts
 
 Result = TypeVar("Result")

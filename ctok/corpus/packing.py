@@ -23,7 +23,7 @@ from ctok.corpus.writing import flat_writer, parquet_writer, starts_path
 from ctok.spec import Special
 from ctok.tokenizer import Tokenizer, load
 from ctok.training.progress import progress_bar
-from ctok_core.engine.packer import Packer
+from ctok_core.corpus.packer import Packer
 from ctok_core.engine.pool import thread_count
 from ctok_core.engine.rows import Texts
 from ctok_core.stages.added_tokens import SpecialTokenFound

@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 
 from ctok.corpus.blocks import Block, ColumnBlock, JsonBlock, TextBlock, WholeBlock, no_such_field
 from ctok.corpus.sources import STANDARD_INPUT, FilePath, Source, import_pyarrow, open_source
-from ctok_core.engine.records import count_newlines
+from ctok_core.corpus.records import count_newlines
 
 Format = Literal["text", "whole", "jsonl", "parquet"]
 MIB = 1 << 20

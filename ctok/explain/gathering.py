@@ -10,7 +10,7 @@ from ctok.sampling import algorithm_of
 from ctok.spec import Special, models
 from ctok.spec.part import BYTE_ALPHABET
 from ctok.tokenizer import Tokenizer
-from ctok_core.engine.inspection import Inspector
+from ctok_core.alternatives.inspection import Inspector
 from ctok_core.models.bpe import BPE
 from ctok_core.models.unigram import Unigram
 from ctok_core.stages.chain import Chain

@@ -8,6 +8,7 @@ cimport cython
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
+from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from libc.stdint cimport SIZE_MAX, uint32_t
 from libc.string cimport memcmp
 
@@ -17,11 +18,6 @@ from ctok_core.text cimport Text, read_whole, unit_at, view_str
 from ctok_core.vocabulary cimport Vocabulary
 
 from ctok_core.models.wordpiece import WordPiece
-
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object)
-    Py_ssize_t PySequence_Fast_GET_SIZE(object)
 
 
 cdef enum:

@@ -8,6 +8,7 @@ import numpy as np
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -20,11 +21,6 @@ from ctok_core.decoding.output cimport (
     to_str,
 )
 from ctok_core.primitives cimport prefetch, small_int
-
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object)
-    Py_ssize_t PySequence_Fast_GET_SIZE(object)
 
 
 cdef enum:

@@ -1,6 +1,7 @@
 """What decoders do to one token. Every decoder is put together from these rules."""
 
 cimport cython
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -9,10 +10,6 @@ from ctok_core.pieces cimport Call
 from ctok_core.primitives cimport load64, lowest_bit
 from ctok_core.utf8 cimport is_continuation, read_char
 from ctok_core.vocabulary cimport NO_TOKEN
-
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object)
 
 
 cdef enum:

@@ -7,6 +7,7 @@ the size of the result.
 
 cimport cython
 from cpython.ref cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
@@ -17,10 +18,6 @@ from ctok_core.memory cimport allocate, reallocate
 from ctok_core.pieces cimport Context
 from ctok_core.primitives cimport prefer_huge_pages
 from ctok_core.text cimport ASCII, most_bytes_per_unit
-
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object)
 
 
 cdef enum:

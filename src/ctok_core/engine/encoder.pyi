@@ -36,11 +36,5 @@ class Encoder:
         self, texts: Texts, add_special_tokens: bool, special: _Special | None
     ) -> int: ...
     def _encode_rows(
-        self,
-        texts: Texts,
-        add_special_tokens: bool = False,
-        special: _Special | None = None,
-        threads: int | None = None,
-        limit: int = 0,
-        aligned: bool = False,
+        self, texts: Texts, add_special_tokens: bool, special: _Special | None, threads: int | None
     ) -> Rows: ...

@@ -149,19 +149,6 @@ cdef class Encoder:
         cdef Rows rows = self.encode_many(texts, &request, None)
         return rows.starts[rows.count]
 
-    def _encode_rows(
-        self,
-        Texts texts not None,
-        bint add_special_tokens=False,
-        special=None,
-        threads=None,
-        size_t limit=0,
-        bint aligned=False,
-    ):
-        """Return each text's ids, or if `aligned` its (start, end, word, id) without a template.
-
-        A `limit` keeps only that many tokens of each text, and stops reading there.
-        """
-        cdef Request request = self.request(add_special_tokens and not aligned, special)
-        request.limit, request.aligned = min(limit, <size_t>1 << 48), aligned
+    def _encode_rows(self, Texts texts not None, bint add_special_tokens, special, threads):
+        cdef Request request = self.request(add_special_tokens, special)
         return self.encode_many(texts, &request, threads)

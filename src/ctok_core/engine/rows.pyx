@@ -4,6 +4,7 @@ cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.list cimport PyList_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -14,7 +15,6 @@ from ctok_core.text cimport view_str
 
 
 cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object)
     void incref "Py_INCREF" (PyObject*)
 
 

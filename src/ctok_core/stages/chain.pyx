@@ -1,6 +1,7 @@
 """Several stages, one after another."""
 
 cimport cython
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport uint32_t
 
 from ctok_core.memory cimport arena_take
@@ -8,10 +9,6 @@ from ctok_core.pieces cimport Call, Span, add_piece
 from ctok_core.text cimport Text, read_whole, view_str
 from ctok_core.utf8 cimport is_continuation
 from ctok_core.vocabulary cimport NO_TOKEN
-
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object)
 
 
 cdef enum:

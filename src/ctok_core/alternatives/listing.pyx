@@ -5,11 +5,12 @@ Nearly every token is its id's spelling. A few, such as an unknown one, are the 
 
 cimport cython
 from cpython.ref cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport uint32_t
 
 from ctok_core.engine.driver cimport Driver, Request
 from ctok_core.engine.encoder cimport Encoder
-from ctok_core.engine.parts cimport encode_piece, read_part
+from ctok_core.alternatives.parts cimport encode_piece, read_part
 from ctok_core.engine.rows cimport IdObjects
 from ctok_core.memory cimport arena_take
 from ctok_core.models.lattice cimport Paths
@@ -19,10 +20,6 @@ from ctok_core.text cimport Text, view_str
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
 
 from ctok_core.stages.added_tokens import SpecialTokenFound
-
-
-cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(object)
 
 
 cdef enum:

@@ -7,7 +7,7 @@ cimport cython
 
 from ctok_core.engine.driver cimport Driver
 from ctok_core.engine.encoder cimport Encoder
-from ctok_core.engine.parts cimport encode_piece
+from ctok_core.alternatives.parts cimport encode_piece
 from ctok_core.memory cimport arena_take
 from ctok_core.models.bpe cimport BPE, Extras, Step
 from ctok_core.models.lattice cimport Lattice, Paths, build, edge_score, sum_paths

@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 from ctok_core.chance cimport scramble
 from ctok_core.engine.driver cimport Driver, Ids, Request
 from ctok_core.engine.encoder cimport Encoder
-from ctok_core.engine.parts cimport read_part
+from ctok_core.alternatives.parts cimport read_part
 from ctok_core.engine.pool cimport Job, thread_count
 from ctok_core.engine.rows cimport Rows, Texts
 from ctok_core.engine.workspace cimport Output, room_for

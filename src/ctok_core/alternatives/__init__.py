@@ -1,0 +1,1 @@
+"""The calls that go past the cache: token lists, n-best, sampling and explanations."""

@@ -1,0 +1,1 @@
+"""Texts from files and Arrow arrays, and ids for corpus files."""
