@@ -58,8 +58,6 @@ class Padding(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         if (self.pad_to_multiple_of or 0) > LARGEST_MULTIPLE:
             raise ValueError(f"pad_to_multiple_of is over the limit of {LARGEST_MULTIPLE:,}")
-
-    def __post_init__(self) -> None:
         check_choice("side", self.side, Side)
 
 
