@@ -208,7 +208,7 @@ BAD_INPUTS = [
     ),
     ("in.txt", LONG.encode(), {"max_document_mib": 1, "format": "whole"}, "in.txt: the document"),
     ("in.parquet", as_parquet(["a", LONG]), {"max_document_mib": 1}, "row 2: the document is over"),
-    ("in.parquet", as_parquet([*PROSE, None]), {}, "in.parquet, row 7: 'text' is null"),
+    ("in.parquet", as_parquet([*PROSE, None]), {}, f"row {len(PROSE) + 1}: 'text' is null"),
     ("in.parquet", as_parquet(["a"], "body"), {}, "no field 'text', only ['n', 'body']"),
     ("in.parquet", as_parquet([1]), {}, "'text' holds int64, not strings"),
     ("in.parquet", as_parquet(PROSE)[:-9], {}, "in.parquet: not a sound Parquet file"),
