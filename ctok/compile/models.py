@@ -11,6 +11,7 @@ from ctok.spec import models as spec
 from ctok.spec.models import UNKNOWN_PENALTY, PieceKind
 from ctok.spec.part import BYTE_ALPHABET, BYTE_PIECES, SPACE_MARK
 from ctok_core.models.bpe import BPE
+from ctok_core.models.head_start import HeadStart
 from ctok_core.models.junctions import Junctions
 from ctok_core.models.lookup import Lookup
 from ctok_core.models.merges import Merges
@@ -131,11 +132,12 @@ def _bpe(model: spec.BPE, setting: Setting, ranked: bool = False) -> CompiledMod
     if plain and not model.ignore_merges:
         options["special_ids"] = [i for i in setting.special_ids if results[i]]
 
-    junctions = separates = None
+    junctions = separates = head_start = None
     stand_ins = [i for i in (options["unk_id"], *options["byte_ids"]) if i is not None]
     if reads_bytes:
         junctions = _seams(merges, spellings)
         junctions.add_bytes(missing)
+        head_start = HeadStart(spellings, merges, ranks, junctions)
     elif plain and not _flags(tokens.size, merge_ids[:, :2])[stand_ins].any():
         has_all_bytes = _has_all_bytes(options)
         if has_all_bytes:
@@ -143,10 +145,13 @@ def _bpe(model: spec.BPE, setting: Setting, ranked: bool = False) -> CompiledMod
         if not model.ignore_merges:
             keeps_unknown = has_all_bytes or model.unk_token is not None
             separates = Separates(tokens, (~results).tobytes(), keeps_unknown, has_all_bytes)
+    if junctions is not None and model.ignore_merges:
+        junctions.add_tokens(spellings)
     core = BPE(
         spellings,
         ranks=ranks,
         junctions=junctions,
+        head_start=head_start,
         reads_bytes=reads_bytes,
         prefix=prefix,
         suffix=suffix,

@@ -34,6 +34,7 @@ cdef class Vocabulary:
     cdef int put_spelled(self, uint32_t token, object raw, str alphabet) except -1
     cdef int index(self) except -1
     cdef uint32_t* slot_of(self, const uint8_t* text, size_t size, uint64_t hashed) noexcept nogil
+    cdef void expect(self, const uint8_t* text, size_t size) noexcept nogil
     cdef int32_t find(self, const uint8_t* text, size_t size) noexcept nogil
     cdef int32_t find_str(self, object text) except -2
 

@@ -174,6 +174,10 @@ cdef class Vocabulary:
             at = (at + 1) & self.slot_mask
         return self.slots + at
 
+    cdef void expect(self, const uint8_t* text, size_t size) noexcept nogil:
+        """Start fetching what find() will read first."""
+        prefetch(self.slots + (hash_bytes(text, size, seed) & self.slot_mask))
+
     cdef int32_t find(self, const uint8_t* text, size_t size) noexcept nogil:
         if size > MAX_TOKEN_SIZE:
             return NO_TOKEN

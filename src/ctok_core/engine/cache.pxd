@@ -3,14 +3,15 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
 from ctok_core.memory cimport Arena
-from ctok_core.primitives cimport load64
+from ctok_core.primitives cimport atomic_load, load64
 
 
 cdef enum:
     SHORT_KEY = 15  # bytes that an entry holds itself
-    LONG_KEY = 64
+    LONG_KEY = 128
     INLINE = 4  # numbers that a value holds itself
     SPILLED = 0xFF
+    AT_ONCE = 256  # stretches whose cache lines are asked for before any is read
 
 
 cdef struct Value:
@@ -66,19 +67,38 @@ cdef class Cache:
 
 
 cdef void release(Table* table) noexcept nogil
-cdef size_t look_up_chunks(
+cdef void aim(
     const Table* table,
     const uint8_t* text,
     const uint32_t* cuts,
     size_t count,
     uint64_t tag,
     Value* values,
-    uint32_t* missed,
+    const Entry** lines,
 ) noexcept nogil
 cdef int recall(
     const Table* table, Query* queries, size_t count, Misses* misses, Arena* arena
 ) except -1 nogil
 cdef void remember(Table* table, const Misses* misses) noexcept nogil
+
+
+cdef inline uint32_t* probe(
+    const Entry** lines, Value* values, size_t first, size_t end, uint32_t* missed
+) noexcept nogil:
+    """Try the lines that aim() chose, without a branch. List the misses, and return their end."""
+    cdef const Entry* entry
+    cdef Value key
+    cdef uint64_t wrong
+    cdef size_t i
+    for i in range(first, end):
+        key, entry = values[i], lines[i - first]
+        entry += entry.head != key.low
+        wrong = atomic_load(&entry.tail) ^ key.high
+        wrong |= entry.head ^ key.low
+        values[i] = entry.value
+        missed[0] = i
+        missed += wrong != 0
+    return missed
 
 
 cdef inline bint is_worth_keeping(const uint8_t* text, uint32_t size) noexcept nogil:

@@ -21,7 +21,6 @@ cdef enum:
     FIRST_SIZE = 1 << 12  # entries
     STORE_PER_ENTRY = 32  # bytes
     PROBES = 8
-    AT_ONCE = 256  # chunks
     SMALLEST_BUDGET = 1 << 20
     CLAIMED = 1  # a tail that no key has
 
@@ -74,46 +73,25 @@ cdef inline const uint8_t* long_key(const Value* value) noexcept nogil:
     return <const uint8_t*><uintptr_t>value.low + count_of(value) * sizeof(uint32_t)
 
 
-cdef size_t look_up_chunks(
+cdef void aim(
     const Table* table,
     const uint8_t* text,
     const uint32_t* cuts,
     size_t count,
     uint64_t tag,
     Value* values,
-    uint32_t* missed,
+    const Entry** lines,
 ) noexcept nogil:
-    """Try each chunk's first cache line. List the chunks not found there, and return how many.
-
-    No branch depends on the text, and lines are asked for long before they are read.
-    """
+    """Ask for the first cache line of each stretch between cuts. Its key waits in `values`."""
     cdef const Entry* entries = table.entries
-    cdef const Entry* lines[AT_ONCE]
-    cdef const Entry* entry
     cdef Value key
-    cdef uint64_t wrong
     cdef int shift = table.shift
-    cdef size_t i, first = 0, end
-    cdef uint32_t* last_missed = missed
-    while first < count:
-        end = min(first + AT_ONCE, count)
-        for i in range(first, end):
-            key = short_key(
-                text + cuts[i], min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_KEY + 1), tag
-            )
-            values[i] = key  # it waits where its value will go
-            entry = lines[i - first] = entries + 2 * (hash_key(key.low, key.high) >> shift)
-            prefetch(entry)
-        for i in range(first, end):
-            key, entry = values[i], lines[i - first]
-            entry += entry.head != key.low
-            wrong = atomic_load(&entry.tail) ^ key.high
-            wrong |= entry.head ^ key.low
-            values[i] = entry.value
-            last_missed[0] = i
-            last_missed += wrong != 0
-        first = end
-    return last_missed - missed
+    cdef size_t i
+    for i in range(count):
+        key = short_key(text + cuts[i], min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_KEY + 1), tag)
+        values[i] = key
+        lines[i] = entries + 2 * (hash_key(key.low, key.high) >> shift)
+        prefetch(lines[i])
 
 
 cdef inline void make_key(Query* query) noexcept nogil:
@@ -130,6 +108,10 @@ cdef inline void make_key(Query* query) noexcept nogil:
 cdef inline const Entry* find(const Table* table, const Query* query) noexcept nogil:
     cdef const Entry* entry = table.entries + 2 * (query.hash >> table.shift)
     cdef uint64_t tail
+    # Either place of the first line is as likely as the other, so choose without a branch.
+    cdef const Entry* likely = entry + (entry.head != query.head)
+    if atomic_load(&likely.tail) == query.tail and likely.head == query.head:
+        return likely
     for _ in range(PROBES):
         tail = atomic_load(&entry.tail)
         if tail == query.tail and entry.head == query.head:

@@ -6,30 +6,31 @@ pipeline, and write the results out in order.
 
 cimport cython
 from libc.stdint cimport uint64_t, uintptr_t
-from libc.string cimport memcpy, memset, memset
+from libc.string cimport memcpy, memset
 
 from ctok_core.engine.cache cimport (
-    INLINE,
+    AT_ONCE,
     SHORT_KEY,
+    Entry,
     Misses,
     Query,
     Table,
+    aim,
     count_of,
     is_spilled,
     is_worth_keeping,
-    look_up_chunks,
+    probe,
     recall,
     remember,
     unpack,
 )
 from ctok_core.engine.pipeline cimport ALIGNED, NO_ID, STARTS_TEXT
 from ctok_core.engine.window cimport WINDOW_ROWS, WINDOW_UNITS, Reader, read_window
-from ctok_core.engine.workspace cimport RECORD, Record, room_for
-from ctok_core.memory cimport PADDING, arena_take
+from ctok_core.engine.workspace cimport RECORD, Record, room_for, write_values
+from ctok_core.memory cimport arena_take
 from ctok_core.models.unigram cimport Unigram
 from ctok_core.pieces cimport ERROR, account
-from ctok_core.primitives cimport atomic_load, atomic_swap_if
-from ctok_core.primitives cimport load64, prefetch
+from ctok_core.primitives cimport atomic_load, atomic_swap_if, load64, prefetch
 from ctok_core.text cimport UCS2, UCS4, UTF8, is_surrogate_pair, valid_prefix
 from ctok_core.utf8 cimport char_size, count_chars, previous_char
 
@@ -49,6 +50,20 @@ cdef inline void ask(Query* query, const Window* window, size_t chunk, uint8_t t
     query.cached = is_worth_keeping(text, size)
 
 
+cdef inline uint32_t* look_up(
+    const Table* table, const Window* window, uint8_t tag, Value* values, uint32_t* missed
+) noexcept nogil:
+    """Find most chunks' values. List the other chunks, and return the end of the list."""
+    cdef const Entry* lines[AT_ONCE]
+    cdef size_t first = 0, count
+    while first < window.chunk_count:
+        count = min(window.chunk_count - first, <size_t>AT_ONCE)
+        aim(table, window.text, window.cuts + first, count, tag, values + first, lines)
+        missed = probe(lines, values, first, first + count, missed)
+        first += count
+    return missed
+
+
 cdef inline bint is_whole(const uint8_t* text, uint32_t size) noexcept nogil:
     """Say whether the last character ends with the text, and not in what follows it."""
     cdef uint32_t last = previous_char(text, size) if size else 0
@@ -59,23 +74,6 @@ cdef inline int write_fixed(Output* output, Ids ids) except -1 nogil:
     if ids.count:
         memcpy(room_for(output, ids.count), ids.items, ids.count * sizeof(uint32_t))
         output.count += ids.count
-    return 0
-
-
-cdef int write_ids(Output* output, const Value* values, size_t count) except -1 nogil:
-    cdef uint32_t* out = room_for(output, INLINE * count)
-    cdef const uint32_t* limit = output.items + output.capacity - PADDING
-    cdef const Value* end = values + count
-    cdef Value value
-    while values < end:
-        value = values[0]
-        if is_spilled(&value) and out + count_of(&value) + INLINE * (end - values) > limit:
-            output.count = out - output.items
-            out = room_for(output, count_of(&value) + INLINE * (end - values))
-            limit = output.items + output.capacity - PADDING
-        out = unpack(&value, out)
-        values += 1
-    output.count = out - output.items
     return 0
 
 
@@ -233,7 +231,7 @@ cdef class Driver:
                 elif request.aligned:
                     write_records(output, &window, values, first, end, &row)
                 else:
-                    write_ids(output, values + first, end - first)
+                    write_values(output, values + first, end - first)
                 finished = i + 1 < window.row_count or not window.unfinished
                 if limit and output.count - row.first >= limit:
                     output.count = row.first + limit
@@ -262,9 +260,7 @@ cdef class Driver:
         cdef uint32_t* missed = <uint32_t*>arena_take(
             &space.context.arena, count * sizeof(uint32_t)
         )
-        cdef size_t missed_count = look_up_chunks(
-            table, window.text, window.cuts, count, tag, values, missed
-        )
+        cdef size_t missed_count = look_up(table, window, tag, values, missed) - missed
         if self.pipeline.starts_matter:
             start_count = window.row_count
         if not missed_count + start_count:

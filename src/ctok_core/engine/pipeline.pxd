@@ -19,12 +19,14 @@ cdef enum:
     NO_ID = ID_MASK
 
 
-cdef struct Fragment:
+cdef struct Run:
+    # Some consecutive fragments of one piece. Fragment i lies between cuts[i] and cuts[i + 1].
     const Piece* piece
-    uint32_t start
-    uint32_t size
-    int32_t token  # if it is already known
+    const uint32_t* cuts
+    uint32_t count
+    int32_t token  # if it is the whole piece, and already known
     bint cached
+    uint32_t[2] uncut  # the cuts of a piece that has no others
 
 
 cdef struct Stretch:
@@ -55,10 +57,12 @@ cdef class Pipeline:
     cdef int encode_pieces(
         self, Workspace space, const Pieces* pieces, Progress* progress, bint aligned
     ) except -1 nogil
+    cdef int divide(self, Run* run, size_t longest_uncut, Context* context) except -1 nogil
     cdef int write_ids(
-        self, Workspace space, const Fragment* fragments, size_t count, Progress* progress
+        self, Workspace space, const Run* runs, size_t count, Progress* progress
     ) except -1 nogil
+    cdef int encode_fragments(self, Workspace space, Query* queries, size_t count) except -1 nogil
     cdef int write_records(
-        self, Workspace space, const Fragment* fragments, size_t count, Progress* progress
+        self, Workspace space, const Run* runs, size_t count, Progress* progress
     ) except -1 nogil
     cdef uint32_t count_word(self, const Piece* piece, Progress* progress) noexcept nogil

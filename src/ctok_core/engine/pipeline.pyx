@@ -9,15 +9,16 @@ from libc.stdint cimport uint8_t
 
 from ctok_core.engine.cache cimport (
     SHORT_KEY,
+    Entry,
     Value,
-    count_of,
+    aim,
     is_worth_keeping,
+    probe,
     recall,
     remember,
-    unpack,
     value_of,
 )
-from ctok_core.engine.workspace cimport RECORD, Record, room_for
+from ctok_core.engine.workspace cimport RECORD, Record, room_for, write_values
 from ctok_core.memory cimport Arena, arena_reset, arena_take
 from ctok_core.models.model cimport DELICATE, Token, Word
 from ctok_core.models.unigram cimport Unigram
@@ -29,6 +30,7 @@ from ctok_core.vocabulary cimport NO_TOKEN
 
 cdef enum:
     BATCH = 256  # fragments
+    LONG_RUN = 3  # from here on, a run's fragments are worth looking up together
 
 
 cdef inline int make_piece(
@@ -45,6 +47,25 @@ cdef inline void swap_arenas(Workspace space) noexcept nogil:
     cdef Arena other = space.spare_arena
     space.spare_arena = space.context.arena
     space.context.arena = other
+
+
+cdef inline bint has_sibling(const Pieces* pieces, size_t i) noexcept nogil:
+    """Say whether another piece comes from the same chunk."""
+    cdef const Piece* piece = pieces.items + i
+    return (i > 0 and (piece - 1).chunk == piece.chunk) | (
+        i + 1 < pieces.count and (piece + 1).chunk == piece.chunk
+    )
+
+
+cdef inline Query* ask(
+    Query* query, const Run* run, size_t fragment, uint8_t tag, Value* values
+) noexcept nogil:
+    """Fill in the query for a fragment, and return the next."""
+    query.text = run.piece.text + run.cuts[fragment]
+    query.size = run.cuts[fragment + 1] - run.cuts[fragment]
+    query.tag, query.value = tag, values + fragment
+    query.cached = run.cached & is_worth_keeping(query.text, query.size)
+    return query + 1
 
 
 cdef inline void copy_ids(const Word* word, uint32_t* ids) noexcept nogil:
@@ -139,80 +160,108 @@ cdef class Pipeline:
     cdef int encode_pieces(
         self, Workspace space, const Pieces* pieces, Progress* progress, bint aligned
     ) except -1 nogil:
-        cdef Fragment[BATCH] batch
+        """Divide the pieces into runs of fragments, and write those a batch at a time."""
+        cdef Run[BATCH] runs
+        cdef Run* run = runs
         cdef const Piece* piece
-        cdef uint32_t* ends
-        cdef uint32_t whole_end, start, size, longest = 0
-        cdef size_t i, k, count = 0, parts
-        cdef int32_t token
-        cdef bint shortcuts = self.model.has_shortcuts, alone, cached
-        cdef bint costly = self.model.has_delicate_fragments
-        cdef size_t longest_uncut = SHORT_KEY
+        cdef size_t i, left, room = BATCH, longest_uncut = SHORT_KEY
+        cdef bint shortcuts = self.model.has_shortcuts, costly = self.model.has_delicate_fragments
         if costly:  # even short fragments are worth finding in the cache, but offsets are not there
             longest_uncut = MAX_PIECE_SIZE if aligned else 0
-        if shortcuts:
-            for i in range(pieces.count):
-                longest = max(longest, pieces.items[i].size)
-        cdef uint32_t* fragment_ends = <uint32_t*>arena_take(
-            &space.context.arena, <size_t>4 * longest
-        )
+        for i in range(pieces.count if shortcuts else 0):
+            self.model.expect(pieces.items[i].text, pieces.items[i].size)
         for i in range(pieces.count):
             piece = pieces.items + i
-            token, whole_end, ends, parts = piece.token, piece.size, &whole_end, 1
-            if shortcuts and token == NO_TOKEN:
-                token = self.model.whole_word(piece.text, piece.size, &space.context)
-                if token == NO_TOKEN and piece.size > longest_uncut:
-                    ends = fragment_ends
-                    parts = self.model.fragment(piece.text, piece.size, ends)
-            alone = (
-                (parts == 1)
-                & (not costly)
-                & (i == 0 or (piece - 1).chunk != piece.chunk)
-                & (i + 1 == pieces.count or (piece + 1).chunk != piece.chunk)
-            )
-            start = 0
-            for k in range(parts):
-                size = ends[k] - start
-                cached = is_worth_keeping(piece.text + start, size) & ~alone
-                batch[count] = Fragment(piece, start, size, token, cached)
-                start = ends[k]
-                count += 1
-                if count == BATCH or (k + 1 == parts and i + 1 == pieces.count):
+            run.piece, run.cuts, run.count, run.token = piece, run.uncut, 1, piece.token
+            run.uncut[0], run.uncut[1] = 0, piece.size
+            if shortcuts and piece.token == NO_TOKEN:
+                self.divide(run, longest_uncut, &space.context)
+            # A chunk's only fragment will be cached as that chunk.
+            run.cached = costly | (run.count > 1) | has_sibling(pieces, i)
+            while True:
+                left = run.count - min(run.count, room)
+                run.count -= left
+                room -= run.count
+                run += 1
+                if not room or (not left and i + 1 == pieces.count):
                     swap_arenas(space)
                     arena_reset(&space.context.arena)
                     if aligned:
-                        self.write_records(space, batch, count, progress)
+                        self.write_records(space, runs, run - runs, progress)
                     else:
-                        self.write_ids(space, batch, count, progress)
+                        self.write_ids(space, runs, run - runs, progress)
                     swap_arenas(space)
-                    account(&space.context, 8 * count)
-                    count = 0
+                    account(&space.context, 8 * (BATCH - room))
+                    if left:
+                        runs[0] = (run - 1)[0]
+                        runs[0].cuts += runs[0].count
+                        runs[0].count = left
+                    run, room = runs, BATCH
+                if not left:
+                    break
+        return 0
+
+    cdef int divide(self, Run* run, size_t longest_uncut, Context* context) except -1 nogil:
+        cdef const Piece* piece = run.piece
+        cdef uint32_t* cuts
+        if piece.size > longest_uncut:
+            run.cuts = cuts = <uint32_t*>arena_take(&context.arena, <size_t>4 * piece.size + 4)
+            cuts[0] = 0
+            run.count = self.model.fragment(piece.text, piece.size, cuts + 1)
+        if run.count == 1:
+            run.token = self.model.whole_word(piece.text, piece.size, context)
         return 0
 
     cdef int write_ids(
-        self, Workspace space, const Fragment* fragments, size_t count, Progress* progress
+        self, Workspace space, const Run* runs, size_t count, Progress* progress
     ) except -1 nogil:
-        cdef Context* context = &space.context
         cdef Value[BATCH] values
-        cdef Query* queries = <Query*>arena_take(&context.arena, count * sizeof(Query))
+        cdef uint32_t[BATCH + 1] missed
+        cdef Query[BATCH] queries
+        cdef const Entry* lines[BATCH]
+        cdef const Entry** line = lines
+        cdef Value* value = values
         cdef Query* query = queries
-        cdef const Fragment* fragment
-        cdef uint8_t tag = FRAGMENT | (STARTS_TEXT if context.special == TEXT else 0)
+        cdef const Run* run
+        cdef uint8_t tag = FRAGMENT | (STARTS_TEXT if space.context.special == TEXT else 0)
+        cdef size_t i, k
+        for i in range(count):
+            run = runs + i
+            if run.count >= LONG_RUN:
+                aim(space.table, run.piece.text, run.cuts, run.count, tag, value, line)
+                line += run.count
+            value += run.count
+        value, line = values, lines
+        for i in range(count):
+            run = runs + i
+            if run.token != NO_TOKEN:
+                # An added token restarts a running score, which only the exact way can do.
+                value[0] = Value(NO_ID if self.carries_score else run.token, 1ULL << 56)
+            elif run.count < LONG_RUN:
+                for k in range(run.count):
+                    query = ask(query, run, k, tag, value)
+            else:
+                for k in range(probe(line, value, 0, run.count, missed) - &missed[0]):
+                    query = ask(query, run, missed[k], tag, value)
+                line += run.count
+            value += run.count
+        self.encode_fragments(space, queries, query - queries)
+        value = values
+        for i in range(count):
+            write_values(&space.fresh, value, runs[i].count)
+            progress.ends[runs[i].piece.chunk] = space.fresh.count
+            value += runs[i].count
+        return 0
+
+    cdef int encode_fragments(self, Workspace space, Query* queries, size_t count) except -1 nogil:
+        """Answer each query from the cache, or else by the model."""
+        cdef Context* context = &space.context
+        cdef Word[BATCH] words
         cdef size_t i, total = 0
         cdef Misses misses
-        for i in range(count):
-            fragment = fragments + i
-            if fragment.token != NO_TOKEN:
-                # An added token restarts a running score, which only the exact way can do.
-                values[i].low = NO_ID if self.carries_score else fragment.token
-                values[i].high = 1ULL << 56
-                continue
-            query.text, query.size = fragment.piece.text + fragment.start, fragment.size
-            query.tag, query.cached, query.value = tag, fragment.cached, values + i
-            query += 1
-        recall(space.table, queries, query - queries, &misses, &context.arena)
-
-        cdef Word* words = <Word*>arena_take(&context.arena, misses.count * sizeof(Word))
+        recall(space.table, queries, count, &misses, &context.arena)
+        if not misses.count:
+            return 0
         for i in range(misses.count):
             words[i] = Word(misses.items[i].text, misses.items[i].size, 0, NULL, 0)
         self.model.encode(words, misses.count, context)
@@ -229,15 +278,6 @@ cdef class Pipeline:
             misses.items[i].value[0] = value_of(ids, words[i].count)
             ids += words[i].count
         remember(space.table, &misses)
-
-        total = 0
-        for i in range(count):
-            total += count_of(values + i)
-        ids = room_for(&space.fresh, total)
-        for i in range(count):
-            ids = unpack(values + i, ids)
-            progress.ends[fragments[i].piece.chunk] = ids - space.fresh.items
-        space.fresh.count += total
         return 0
 
     cdef uint32_t count_word(self, const Piece* piece, Progress* progress) noexcept nogil:
@@ -248,33 +288,35 @@ cdef class Pipeline:
         return progress.words
 
     cdef int write_records(
-        self, Workspace space, const Fragment* fragments, size_t count, Progress* progress
+        self, Workspace space, const Run* runs, size_t count, Progress* progress
     ) except -1 nogil:
-        cdef Word* words = <Word*>arena_take(&space.context.arena, count * sizeof(Word))
+        cdef Word[BATCH] words
         cdef Word* word = words
-        cdef const Piece* piece
+        cdef const Run* run
         cdef Word known
         cdef Token token
-        cdef size_t i
+        cdef size_t i, k
         for i in range(count):
-            if fragments[i].token == NO_TOKEN:
+            run = runs + i
+            for k in range(run.count if run.token == NO_TOKEN else 0):
                 word[0] = Word(
-                    fragments[i].piece.text + fragments[i].start, fragments[i].size, 0, NULL, 0
+                    run.piece.text + run.cuts[k], run.cuts[k + 1] - run.cuts[k], 0, NULL, 0
                 )
                 word += 1
         self.model.encode(words, word - words, &space.context)
         word = words
         for i in range(count):
-            piece = fragments[i].piece
-            if not fragments[i].start:
-                self.count_word(piece, progress)
-            if fragments[i].token == NO_TOKEN:
-                add_records(&space.fresh, word, piece.spans + fragments[i].start, progress.words)
-                word += 1
+            run = runs + i
+            if not run.cuts[0]:
+                self.count_word(run.piece, progress)
+            if run.token == NO_TOKEN:
+                for k in range(run.count):
+                    add_records(&space.fresh, word, run.piece.spans + run.cuts[k], progress.words)
+                    word += 1
             else:
-                known = known_word(piece, fragments[i].token, &token)
-                add_records(&space.fresh, &known, piece.spans, progress.words)
-            progress.ends[piece.chunk] = space.fresh.count
+                known = known_word(run.piece, run.token, &token)
+                add_records(&space.fresh, &known, run.piece.spans, progress.words)
+            progress.ends[run.piece.chunk] = space.fresh.count
         return 0
 
     cdef int encode_after(

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint32_t
 
-from ctok_core.engine.cache cimport Table
+from ctok_core.engine.cache cimport INLINE, Table, Value, count_of, is_spilled, unpack
 from ctok_core.memory cimport PADDING, Arena
 from ctok_core.pieces cimport Call
 
@@ -44,3 +44,20 @@ cdef inline uint32_t* room_for(Output* output, size_t extra) except NULL nogil:
     if output.count + extra + PADDING > output.capacity:
         grow(output, extra)
     return output.items + output.count
+
+
+cdef inline int write_values(Output* output, const Value* values, size_t count) except -1 nogil:
+    cdef uint32_t* out = room_for(output, INLINE * count)
+    cdef const uint32_t* limit = output.items + output.capacity - PADDING
+    cdef const Value* end = values + count
+    cdef Value value
+    while values < end:
+        value = values[0]
+        if is_spilled(&value) and out + count_of(&value) + INLINE * (end - values) > limit:
+            output.count = out - output.items
+            out = room_for(output, count_of(&value) + INLINE * (end - values))
+            limit = output.items + output.capacity - PADDING
+        out = unpack(&value, out)
+        values += 1
+    output.count = out - output.items
+    return 0

@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from ctok_core.models.head_start cimport HeadStart
 from ctok_core.models.junctions cimport Junctions
 from ctok_core.models.model cimport Model, Token, Word
 from ctok_core.models.pairs cimport PairRanks
@@ -28,6 +29,7 @@ cdef struct Extras:
 cdef class BPE(Model):
     cdef PairRanks ranks
     cdef Junctions junctions
+    cdef HeadStart head_start
     cdef bint reads_bytes, keeps_whole_words, fuse_unk, as_sentencepiece
     cdef int32_t* first_symbols  # by byte, or by code point below 0x10000
     cdef uint32_t* byte_pair_ranks

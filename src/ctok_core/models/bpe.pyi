@@ -1,5 +1,6 @@
 from typing import Self, Unpack, final
 
+from ctok_core.models.head_start import HeadStart
 from ctok_core.models.junctions import Junctions
 from ctok_core.models.model import Model, ModelOptions
 from ctok_core.models.pairs import PairRanks
@@ -14,6 +15,7 @@ class BPE(Model):
         *,
         ranks: PairRanks,
         junctions: Junctions | None = None,
+        head_start: HeadStart | None = None,
         reads_bytes: bool = False,
         prefix: str = "",
         suffix: str = "",

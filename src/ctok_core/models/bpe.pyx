@@ -50,6 +50,11 @@ cdef bint drops_out(uint64_t item, Queue* queue, Queue* skipped, Extras* extras)
     return False
 
 
+cdef inline bint looks_wide(const Word* word) noexcept nogil:
+    """Guess whether most of a word's bytes, all of which have tokens, are beyond ASCII."""
+    return word.text[word.size // 2] & word.text[word.size - 1] & 0x80 and word.count == word.size
+
+
 @cython.final
 cdef class BPE(Model):
     """The vocabulary holds raw bytes with `reads_bytes`, and else text.
@@ -66,6 +71,7 @@ cdef class BPE(Model):
         *,
         PairRanks ranks not None,
         Junctions junctions=None,
+        HeadStart head_start=None,
         bint reads_bytes=False,
         str prefix="",
         str suffix="",
@@ -79,6 +85,7 @@ cdef class BPE(Model):
     ):
         cdef uint32_t token, code = 0, size
         self.ranks, self.junctions, self.whole_symbols = ranks, junctions, whole_symbols
+        self.head_start = head_start if reads_bytes else None
         self.reads_bytes, self.keeps_whole_words = reads_bytes, keeps_whole_words
         self.prefix, self.suffix = prefix.encode(), suffix.encode()
         self.fuse_unk, self.as_sentencepiece = fuse_unk, as_sentencepiece
@@ -109,6 +116,10 @@ cdef class BPE(Model):
         free(self.first_symbols)
         free(self.byte_pair_ranks)
 
+    cdef void expect(self, const uint8_t* text, uint32_t size) noexcept nogil:
+        if self.keeps_whole_words and size <= LANE_SYMBOLS:
+            self.vocabulary.expect(text, size)
+
     cdef int32_t whole_word(
         self, const uint8_t* text, uint32_t size, Context* context
     ) noexcept nogil:
@@ -124,6 +135,8 @@ cdef class BPE(Model):
         cdef size_t i, filled = 0
         for i in range(count):
             self.start(words + i, context)
+            if self.head_start is not None and looks_wide(words + i):
+                self.head_start.join_characters(words + i)
             if words[i].count > LANE_SYMBOLS:
                 self.merge_with_queue(words + i, 1, context)
             elif words[i].count > 1:

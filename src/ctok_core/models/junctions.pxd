@@ -1,5 +1,18 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+
+cdef enum:
+    HASH_BITS = 20
+    PARTIAL = 0xFF00  # no character's bytes look like this
+
+
+cdef inline uint32_t pair_bit(uint64_t left, uint64_t right) noexcept nogil:
+    return (left << 32 | right) * 0x9E3779B97F4A7C15ULL >> 64 - HASH_BITS
+
+
+cdef inline bint has_bit(const uint8_t* bits, uint32_t bit) noexcept nogil:
+    return (<const uint32_t*>bits)[bit // 32] >> bit % 32 & 1
 
 
 @cython.final
@@ -14,3 +27,7 @@ cdef class Junctions:
         self, const uint8_t* left, uint32_t left_size, const uint8_t* right, uint32_t right_size
     ) noexcept
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil
+
+    cdef inline bint joins_parts(self, uint8_t last_byte, uint32_t right) noexcept nogil:
+        """Say whether a merge across a place may take only part of a character beside it."""
+        return has_bit(self.bits, pair_bit(PARTIAL | last_byte, right & 0xFFFF))

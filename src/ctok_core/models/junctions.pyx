@@ -1,7 +1,6 @@
 """Where a word falls apart because no token can span the place."""
 
 cimport cython
-from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 
 from ctok_core.memory cimport allocate
@@ -10,19 +9,6 @@ from ctok_core.primitives cimport load32
 from ctok_core.trie cimport char_bytes
 from ctok_core.utf8 cimport char_size, is_continuation, read_char
 from ctok_core.vocabulary cimport Vocabulary
-
-
-cdef enum:
-    HASH_BITS = 20
-    PARTIAL = 0xFF00  # no character's bytes look like this
-
-
-cdef inline uint32_t pair_bit(uint64_t left, uint64_t right) noexcept nogil:
-    return (left << 32 | right) * 0x9E3779B97F4A7C15ULL >> 64 - HASH_BITS
-
-
-cdef inline bint has_bit(const uint8_t* bits, uint32_t bit) noexcept nogil:
-    return (<const uint32_t*>bits)[bit // 32] >> bit % 32 & 1
 
 
 @cython.final
@@ -127,7 +113,7 @@ cdef class Junctions:
             right = char_bytes(text + at, width)
             joined = has_bit(bits, pair_bit(left, right))
             if has_partial:
-                joined |= has_bit(bits, pair_bit(PARTIAL | text[at - 1], right & 0xFFFF))
+                joined |= self.joins_parts(text[at - 1], right)
             if known:
                 is_known = has_bit(known, code)
                 joined |= not (is_known | was_known)

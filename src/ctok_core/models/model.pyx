@@ -47,6 +47,9 @@ cdef class Model:
         """Fill in the tokens of each word that whole_word() does not answer."""
         raise NotImplementedError
 
+    cdef void expect(self, const uint8_t* text, uint32_t size) noexcept nogil:
+        """Start fetching what whole_word() will read."""
+
     cdef int32_t whole_word(
         self, const uint8_t* text, uint32_t size, Context* context
     ) noexcept nogil:
@@ -54,7 +57,10 @@ cdef class Model:
         return NO_TOKEN
 
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil:
-        """Cut a word where encoding the parts apart changes nothing. Return how many there are."""
+        """Cut a word where encoding the parts apart changes nothing. Return how many there are.
+
+        A word that whole_word() answers is never cut.
+        """
         ends[0] = size
         return 1
 

@@ -2,11 +2,11 @@
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t
-from libc.string cimport memchr
 
 from ctok_core.char_table cimport CharTable
 from ctok_core.pieces cimport ERROR, TEXT, Context, Piece, Pieces, add_part
 from ctok_core.stages.stage cimport Splitter
+from ctok_core.stages.starts cimport Starts, add_start, next_start
 from ctok_core.trie cimport Match, Trie
 from ctok_core.utf8 cimport previous_char, read_char
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
@@ -40,8 +40,7 @@ cdef class AddedTokens(Splitter):
     cdef bytes rule_bytes
     cdef const Rule* rules
     cdef CharTable spaces, word_characters
-    cdef uint8_t[256] starts_token
-    cdef int only_start  # the byte that all tokens start with, or -1
+    cdef Starts starts
 
     def __cinit__(
         self,
@@ -57,23 +56,15 @@ cdef class AddedTokens(Splitter):
         self.rule_bytes, self.rules = rules, <const Rule*><const char*>rules
         self.spaces, self.word_characters = spaces, word_characters
         for index in range(spellings.size):
-            self.starts_token[spellings.text_of(index)[0]] |= spellings.size_of(index) > 0
-        starts = [byte for byte in range(256) if self.starts_token[byte]]
-        self.only_start = starts[0] if len(starts) == 1 else -1
-
-    cdef inline uint32_t next_start(self, const Piece* piece, uint32_t at) noexcept nogil:
-        cdef const uint8_t* found
-        if self.only_start >= 0:
-            found = <const uint8_t*>memchr(piece.text + at, self.only_start, piece.size - at)
-            return found - piece.text if found else piece.size
-        while at < piece.size and not self.starts_token[piece.text[at]]:
-            at += 1
-        return at
+            if spellings.size_of(index):
+                add_start(&self.starts, spellings.text_of(index), spellings.size_of(index))
 
     cdef int apply(self, Pieces* pieces, Context* context) except -1 nogil:
+        cdef const Piece* piece
         cdef size_t i
         for i in range(pieces.count):  # most batches have no token, and need no new list
-            if self.next_start(pieces.items + i, 0) < pieces.items[i].size:
+            piece = pieces.items + i
+            if next_start(&self.starts, piece.text, 0, piece.size) < piece.size:
                 return Splitter.apply(self, pieces, context)
         return 0
 
@@ -83,7 +74,7 @@ cdef class AddedTokens(Splitter):
         cdef const Rule* rule
         cdef Match found
         while True:
-            start = self.next_start(piece, at)
+            start = next_start(&self.starts, text, at, piece.size)
             if start == piece.size:
                 return add_part(parts, piece, done, piece.size, &context.arena)
             found = self.trie.longest(text + start, piece.size - start, NULL)

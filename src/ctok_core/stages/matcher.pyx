@@ -3,11 +3,12 @@
 cimport cython
 from libc.stdint cimport uint16_t
 from libc.stdlib cimport free
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memcpy, memset
 
 from ctok_core.char_table cimport CharTable
 from ctok_core.memory cimport allocate, arena_take
 from ctok_core.pieces cimport account
+from ctok_core.stages.starts cimport Starts, add_start, may_start, next_start
 from ctok_core.utf8 cimport is_continuation, read_char, write_char
 
 
@@ -35,8 +36,7 @@ cdef class AutomatonMatcher(Matcher):
     cdef uint32_t* table
     cdef uint32_t width
     cdef uint32_t checkpoint_shift  # checkpoints are 2 ** this many bytes apart
-    cdef uint8_t[256] may_start  # whether a match may begin with a byte
-    cdef int only_start  # the one such byte, or -1
+    cdef Starts starts
 
     def __cinit__(
         self, CharTable classes not None, bytes moves not None, bytes accepts not None, size_t width
@@ -67,17 +67,17 @@ cdef class AutomatonMatcher(Matcher):
     cdef void find_first_bytes(self) except *:
         cdef const uint32_t* first_row = self.table + self.width
         cdef uint8_t[4] spelled
+        cdef uint8_t lead
         cdef uint32_t code
         for code in range(0x10000):
             if first_row[self.classes.basic[code]] >> 1:
-                write_char(spelled, code)
-                self.may_start[spelled[0]] = True
+                add_start(&self.starts, spelled, write_char(spelled, code))
         cdef const uint32_t* starts = <const uint32_t*><const char*>self.classes.starts
         for code in range(len(self.classes.starts) // 4 + 1):
             if first_row[self.classes.get(max(starts[code - 1] if code else 0, 0x10000))] >> 1:
-                memset(self.may_start + 0xF0, True, 5)
-        first_bytes = [code for code in range(256) if self.may_start[code]]
-        self.only_start = first_bytes[0] if len(first_bytes) == 1 else -1
+                for lead in range(0xF0, 0xF5):
+                    add_start(&self.starts, &lead, 1)
+                break
 
     cdef inline uint32_t run(
         self, const uint8_t* text, uint32_t* position, uint32_t limit, uint32_t state, uint32_t* end
@@ -135,15 +135,12 @@ cdef class AutomatonMatcher(Matcher):
     cdef int find_more(self, Search* search) except -1 nogil:
         cdef const uint8_t* text = search.piece.text
         cdef uint32_t size = search.piece.size, start = search.position, at, end, state
-        cdef const uint8_t* found
         cdef size_t count = 0
         while start < size and count < MATCHES_AT_ONCE:
-            if not self.may_start[text[start]]:
-                start += 1
-                if self.only_start >= 0:
-                    found = <const uint8_t*>memchr(text + start, self.only_start, size - start)
-                    start = found - text if found else size
-                continue
+            if not may_start(&self.starts, text + start):
+                start = next_start(&self.starts, text, start + 1, size)
+                if start == size:
+                    break
             at = end = start
             if search.visited:
                 state = self.run_with_checkpoints(search, &at, &end)
