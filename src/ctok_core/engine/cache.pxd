@@ -31,6 +31,7 @@ cdef struct Table:
     Entry* entries  # two in each cache line
     int shift  # from a hash to a line
     size_t size  # in entries
+    size_t most_used
     uint8_t* store  # spilled numbers, each followed by its key if that is long
     size_t store_size
     uint64_t used  # entries

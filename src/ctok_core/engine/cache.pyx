@@ -201,7 +201,7 @@ cdef inline uint8_t* put(
 
 cdef inline bint is_full(const Table* table) noexcept nogil:
     return (
-        atomic_load(&table.used) > table.size * 5 // 8
+        atomic_load(&table.used) > table.most_used
         or atomic_load(&table.store_used) > table.store_size
     )
 
@@ -240,6 +240,8 @@ cdef Table* new_table(size_t size) except NULL nogil:
     cdef Entry* entries = <Entry*>allocate_table(bytes_of(size))
     cdef Table* table = <Table*>(entries + size + PROBES)
     table.entries, table.size, table.users = entries, size, 1
+    # A crowded table is slower, but not as slow as one that has just been emptied.
+    table.most_used = size * (7 if bytes_of(2 * size) > budget else 5) // 8
     table.shift = 64
     while size > 2:
         size //= 2
