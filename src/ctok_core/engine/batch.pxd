@@ -5,8 +5,12 @@ from ctok_core.text cimport Text
 
 
 cdef enum:
-    # Less text than this is done before a second thread would wake.
-    SHARED_UNITS = 48 << 10
+    SHARED_UNITS = 48 << 10  # this much text is always worth sharing
+
+
+cdef inline bint may_divide(Driver driver, const Request* request) noexcept:
+    """Offsets, limits and running scores all depend on what comes earlier in a text."""
+    return not (request.aligned or request.limit or driver.pipeline.carries_score)
 
 
 cdef Rows encode_shared(
@@ -16,5 +20,5 @@ cdef Rows encode_shared(
     const Text* texts,
     size_t count,
     size_t units,
-    object requested_threads,
+    size_t threads,
 )

@@ -12,7 +12,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from ctok_core.engine.pool cimport Job, lock, thread_count, unlock
+from ctok_core.engine.cache cimport release
+from ctok_core.engine.pool cimport Job, lock, unlock
 from ctok_core.engine.workspace cimport RECORD, Output
 from ctok_core.memory cimport allocate, reallocate
 from ctok_core.pieces cimport Context
@@ -23,6 +24,7 @@ from ctok_core.text cimport ASCII, most_bytes_per_unit
 cdef enum:
     SMALLEST_TASK = 8 << 10  # units
     LARGEST_TASK = 128 << 10
+    FEWEST_TASKS = 4
     TASKS_PER_THREAD = 16
     ROW_COST = 16  # in units
 
@@ -64,19 +66,15 @@ cdef class BatchJob(Job):
 
     cdef int plan(self, size_t units, size_t threads) except -1:
         cdef size_t cost = units + ROW_COST * self.rows.count, row = 0, size
-        cdef size_t target = min(
-            max(cost // (TASKS_PER_THREAD * threads), SMALLEST_TASK), LARGEST_TASK
-        )
+        cdef size_t smallest = min(cost // FEWEST_TASKS + 1, <size_t>SMALLEST_TASK)
+        cdef size_t target = min(max(cost // (TASKS_PER_THREAD * threads), smallest), LARGEST_TASK)
         cdef size_t most_tasks = 3 * (cost // target) + 2
-        # Offsets, limits and running scores all depend on what comes earlier in the text.
-        cdef bint may_divide = not (
-            self.request.aligned or self.request.limit or self.driver.pipeline.carries_score
-        )
+        cdef bint divides = may_divide(self.driver, &self.request)
         cdef Task* task
         self.tasks = <Task*>allocate(most_tasks, sizeof(Task))
         self.spare_outputs = <Output*>allocate(most_tasks, sizeof(Output))
         while row < self.rows.count:
-            if may_divide and self.texts[row].length > 2 * target:
+            if divides and self.texts[row].length > 2 * target:
                 self.divide(row, target)
                 row += 1
                 continue
@@ -211,15 +209,16 @@ cdef Rows encode_shared(
     const Text* texts,
     size_t count,
     size_t units,
-    object requested_threads,
+    size_t threads,
 ):
     """Encode texts that have `units` in all. The calling thread uses `space`."""
-    cdef size_t threads = thread_count(requested_threads)
     cdef BatchJob job = BatchJob()
     job.driver, job.request, job.texts, job.rows = driver, request[0], texts, Rows(count)
     job.plan(units, threads)
-    threads = max(1, min(threads, job.task_count, 2 * units // SHARED_UNITS))
-    job.workspaces = (space, *[Workspace() for _ in range(threads - 1)])
+    threads = max(1, min(threads, job.task_count, max(2 * units // SHARED_UNITS, <size_t>2)))
+    if space.partner is None:
+        space.partner = Workspace()
+    job.workspaces = (space, space.partner, *[Workspace() for _ in range(2, threads)])
     job.spaces = PySequence_Fast_ITEMS(job.workspaces)
     if not request.only_count:
         job.reserve()
@@ -227,6 +226,9 @@ cdef Rows encode_shared(
         job.run(threads)
     finally:
         space.context.cancelled = NULL
+        space.partner.shrink()
+        release(space.partner.table)  # or it might keep an outgrown one alive
+        space.partner.table = NULL
     if not request.only_count:
         job.finish()
     return job.rows

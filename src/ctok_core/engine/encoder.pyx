@@ -2,11 +2,13 @@
 
 from array import array
 
+from cpython.time cimport perf_counter_ns
 from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 from libc.string cimport memcpy
 
-from ctok_core.engine.batch cimport SHARED_UNITS, encode_shared
+from ctok_core.engine.batch cimport SHARED_UNITS, encode_shared, may_divide
 from ctok_core.engine.driver cimport Ids
+from ctok_core.engine.pace cimport TIMED_UNITS, is_worth_sharing, note_call
 from ctok_core.engine.pool cimport thread_count
 from ctok_core.memory cimport reallocate
 from ctok_core.pieces cimport ERROR, MATCH, TEXT, Special
@@ -68,6 +70,42 @@ cdef class Encoder:
             space.shrink()
             atomic_store(&self.space_in_use, 0)
 
+    cdef Rows run(
+        self,
+        Workspace space,
+        const Request* request,
+        const Text* texts,
+        size_t count,
+        size_t units,
+        object threads,
+        int64_t* ends,
+    ):
+        """Return what several threads made of the texts, or else fill `space` and `ends`."""
+        cdef Rows rows = None
+        if units < TIMED_UNITS:
+            self._driver.encode(space, request, texts, count, ends)
+            return None
+        if units >= SHARED_UNITS:
+            return encode_shared(
+                self._driver, space, request, texts, count, units, thread_count(threads)
+            )
+        cdef int64_t started = perf_counter_ns()
+        cdef bint was_helped = space.partner is not None
+        if (
+            is_worth_sharing(&space.pace, units)
+            and (count > 1 or may_divide(self._driver, request))
+            and thread_count(threads) > 1
+        ):
+            rows = encode_shared(self._driver, space, request, texts, count, units, 2)
+        elif units <= UNITS_WITH_GIL:
+            self._driver.encode(space, request, texts, count, ends)
+        else:
+            with nogil:
+                self._driver.encode(space, request, texts, count, ends)
+        if rows is None or was_helped:  # starting a thread says nothing about later calls
+            note_call(&space.pace, units, perf_counter_ns() - started, rows is not None)
+        return rows
+
     cdef object encode_one(self, object text, const Request* request, IdObjects objects):
         """Return the objects of a text's ids, or without `objects` their number."""
         if not isinstance(text, str):
@@ -80,16 +118,11 @@ cdef class Encoder:
         cdef int64_t count = 0
         cdef Rows rows
         try:
-            if view.length >= 2 * SHARED_UNITS:
-                rows = encode_shared(self._driver, space, request, &view, 1, view.length, None)
-                ids, count = rows.items, rows.starts[1]
-            else:
-                if view.length <= UNITS_WITH_GIL:
-                    self._driver.encode(space, request, &view, 1, &count)
-                else:
-                    with nogil:
-                        self._driver.encode(space, request, &view, 1, &count)
+            rows = self.run(space, request, &view, 1, view.length, None, &count)
+            if rows is None:
                 ids = space.output.items
+            else:
+                ids, count = rows.items, rows.starts[1]
             return count if objects is None else objects.list_of(ids, count)
         except SpecialTokenFound as error:
             raise self._special_token_error(error.args[0], [text]) from None
@@ -101,21 +134,16 @@ cdef class Encoder:
         for i in range(texts.count if request.aligned else 0):
             if texts.items[i].length > UINT32_MAX:
                 raise ValueError(f"text {i} is too long for offsets, which end at {UINT32_MAX:,}")
+        if threads is not None:
+            thread_count(threads)  # a bad value is an error whatever the size
+        cdef Rows shared, rows = Rows(texts.count)
         cdef Workspace space = self.borrow()
-        cdef Rows rows
         try:
-            if texts.units >= SHARED_UNITS:
-                return encode_shared(
-                    self._driver, space, request, texts.items, texts.count, texts.units, threads
-                )
-            if threads is not None:
-                thread_count(threads)  # a bad value is an error whatever the size
-            rows = Rows(texts.count)
-            if texts.units <= UNITS_WITH_GIL:
-                self._driver.encode(space, request, texts.items, texts.count, rows.starts + 1)
-            else:
-                with nogil:
-                    self._driver.encode(space, request, texts.items, texts.count, rows.starts + 1)
+            shared = self.run(
+                space, request, texts.items, texts.count, texts.units, threads, rows.starts + 1
+            )
+            if shared is not None:
+                return shared
             rows.items = <uint32_t*>reallocate(NULL, space.output.count, sizeof(uint32_t))
             if space.output.count:
                 memcpy(rows.items, space.output.items, space.output.count * sizeof(uint32_t))

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint32_t
 
 from ctok_core.engine.cache cimport INLINE, Table, Value, count_of, is_spilled, unpack
+from ctok_core.engine.pace cimport Pace
 from ctok_core.memory cimport PADDING, Arena
 from ctok_core.pieces cimport Call
 
@@ -32,6 +33,8 @@ cdef class Workspace(Call):
     cdef Arena spare_arena
     cdef Output fresh  # results of the current window's misses
     cdef Output output
+    cdef Pace pace
+    cdef Workspace partner  # for the first thread that helps, once one has
 
     cdef void shrink(self) noexcept nogil
 
