@@ -8,7 +8,6 @@ from ctok.compile.cuts.rules import Rules, distinct, labels_of
 from ctok.compile.steps import ANYTHING, Flags
 from ctok.unicode.sets import whitespace
 from ctok_core.char_table import CharTable
-from ctok_core.engine.cutter import Cutter
 
 CLASSES = 16
 # Roughly how often characters occur, for deciding which cuts to give up.
@@ -16,7 +15,8 @@ _WEIGHTS = {string.printable: 1, string.ascii_lowercase + "\n.,": 10, " ": 60}
 _OTHER_WEIGHT = 0.002
 
 
-def make_cutter(rules: Rules) -> Cutter:
+def scanner_tables(rules: Rules) -> tuple[CharTable, bytes]:
+    """Return the classes and the pairs that a Cutter takes."""
     rules = _worthwhile(rules).simplified()
     while len(rules.solid) > CLASSES:
         rules = _with_fewer_classes(rules)
@@ -27,7 +27,7 @@ def make_cutter(rules: Rules) -> Cutter:
     starts = np.append(0, np.flatnonzero(rules.labels[1:] != rules.labels[:-1]) + 1)
     classes = CharTable(starts.astype(np.uint32).tobytes(), rules.labels[starts].tobytes())
     follows = (255 * rules.solid).astype(np.uint8).tobytes().ljust(CLASSES, b"\0")
-    return Cutter(classes, _packed(rules.always) + _packed(rules.followed) + follows)
+    return classes, _packed(rules.always) + _packed(rules.followed) + follows
 
 
 def _worthwhile(rules: Rules) -> Rules:

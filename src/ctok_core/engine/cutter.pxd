@@ -4,7 +4,9 @@ from libc.stdint cimport uint8_t, uint32_t
 from ctok_core.char_table cimport CharTable
 from ctok_core.memory cimport Arena
 from ctok_core.primitives cimport PairTable
+from ctok_core.stages.starts cimport Starts
 from ctok_core.text cimport Text
+from ctok_core.trie cimport Trie
 
 
 @cython.final
@@ -12,7 +14,11 @@ cdef class Cutter:
     cdef CharTable classes
     cdef uint8_t[128] ascii_classes
     cdef PairTable pairs
+    cdef Cutter without_tokens
+    cdef Trie tokens
+    cdef Starts token_starts
 
+    cdef bint may_hold_token(self, const uint8_t* text, size_t size) noexcept nogil
     cdef uint8_t* mark_cuts(
         self, const uint8_t* text, size_t size, bint is_ascii, Arena* arena
     ) except NULL nogil

@@ -12,8 +12,10 @@ from libc.string cimport memcpy
 
 from ctok_core.memory cimport arena_take
 from ctok_core.primitives cimport Kernels, list_kernels, load64
+from ctok_core.stages.starts cimport add_start, next_start
 from ctok_core.text cimport UTF8, unit_at
 from ctok_core.utf8 cimport read_char
+from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
 
 
 cdef enum:
@@ -81,10 +83,20 @@ cdef inline bint all_ascii(const uint8_t* text, size_t size) noexcept nogil:
 
 @cython.final
 cdef class Cutter:
-    """`pairs` has the layout of ctok_pairs. Class 0 is that of the planes above the first."""
+    """`pairs` has the layout of ctok_pairs. Class 0 is that of the planes above the first.
 
-    def __cinit__(self, CharTable classes not None, bytes pairs not None):
-        cdef uint32_t code
+    Added tokens rule out every cut that their spellings could span. `without_tokens` has those
+    cuts too, and takes over for ASCII text that holds none of `tokens`.
+    """
+
+    def __cinit__(
+        self,
+        CharTable classes not None,
+        bytes pairs not None,
+        Cutter without_tokens=None,
+        Vocabulary tokens not None=Vocabulary(),
+    ):
+        cdef uint32_t code, token
         if len(pairs) != sizeof(PairTable):
             raise ValueError(f"a table of pairs has {sizeof(PairTable)} bytes")
         memcpy(&self.pairs, <const char*>pairs, sizeof(PairTable))
@@ -94,6 +106,19 @@ cdef class Cutter:
                 raise ValueError("the scanner has only 16 classes")
         for code in range(128):
             self.ascii_classes[code] = classes.get(code)
+        self.without_tokens, self.tokens = without_tokens, Trie(tokens)
+        for token in range(tokens.size):
+            if tokens.size_of(token) and tokens.text_of(token)[0] < 0x80:
+                add_start(&self.token_starts, tokens.text_of(token), 1)
+
+    cdef bint may_hold_token(self, const uint8_t* text, size_t size) noexcept nogil:
+        """Say whether a token starts in this ASCII text, even one that ends after it."""
+        cdef size_t at = next_start(&self.token_starts, text, 0, size)
+        while at + self.tokens.longest_key < size:
+            if self.tokens.longest(text + at, size - at, NULL).token != NO_TOKEN:
+                return True
+            at = next_start(&self.token_starts, text, at + 1, size)
+        return at < size
 
     cdef uint8_t* mark_cuts(
         self, const uint8_t* text, size_t size, bint is_ascii, Arena* arena
@@ -102,6 +127,8 @@ cdef class Cutter:
 
         The text is padded with ASCII up to a multiple of 32 bytes.
         """
+        if is_ascii and self.without_tokens is not None and not self.may_hold_token(text, size):
+            return self.without_tokens.mark_cuts(text, size, is_ascii, arena)
         size = (size + 31) & ~<size_t>31
         cdef uint8_t* classes = <uint8_t*>arena_take(arena, size + 32) + 32
         cdef uint8_t* bits = <uint8_t*>arena_take(arena, size // 8)
