@@ -95,7 +95,7 @@ added_tokens = st.builds(
     added,
     st.lists(fragments, min_size=1, max_size=3).map("".join),
     **flags("single_word", "lstrip", "rstrip", "normalized", "special"),
-)
+) | st.builds(added, st.sampled_from(["<a_b.1>", "a-'s #,中"]), **flags("normalized", "special"))
 # A recipe is small enough to read when a test fails. `build` makes the file and the texts of it.
 recipes = st.fixed_dictionaries(
     {

@@ -55,6 +55,16 @@ def test_ordinary_text_is_cut_into_words(model, each_instruction_set):
     assert chunks_of("one two три 4", load(model)._driver.cutter) == ["one", " two", " три", " 4"]
 
 
+def test_added_tokens_limit_cuts_only_in_text_that_may_hold_one():
+    token = "<|a_b.c|>"
+    tok = load(GPT2).with_tokens([token])
+    assert chunks_of("a_b < 1, and so on", tok._driver.cutter)[:3] == ["a", "_", "b"]
+    for size in range(4080, 4100):  # so that the token lies across the end of a window
+        before, after = ("a_b " * 1100)[:size], "a_b"
+        ids = [*tok.encode(before), tok.token_to_id(token), *tok.encode(after)]
+        assert tok.encode(before + token + after) == ids
+
+
 def test_an_instruction_set_that_the_cpu_lacks_is_refused():
     with pytest.raises(ValueError, match="CTOK_SIMD is 'mmx', but this CPU runs only"):
         cutter.use_instruction_set("mmx")
@@ -126,6 +136,17 @@ def test_any_number_of_threads_gives_the_same(model, monkeypatch):
         monkeypatch.setenv("CTOK_THREADS", setting)
         counts |= {load(model).count(document), len(load(model).encode(document))}
     assert len(counts) == 1
+
+
+@some_models
+def test_a_loop_of_middling_calls_gives_the_same_with_a_second_thread(model, monkeypatch):
+    monkeypatch.setenv("CTOK_THREADS", "2")
+    document, tok = "".join(random_texts(8000)), cold(model)
+    texts = [document[at : at + 3000] for at in range(0, len(document), 500)]
+    rows = cold(model).encode_batch(texts, threads=1).tolist()
+    assert_rows(list(map(tok.encode, texts)), rows)
+    pairs = [tok.encode_batch(texts[at : at + 2]).tolist() for at in range(0, len(texts), 2)]
+    assert_rows([row for pair in pairs for row in pair], rows)
 
 
 def test_the_thread_count_comes_from_the_call_and_then_the_environment(monkeypatch):

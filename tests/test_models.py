@@ -2,7 +2,8 @@
 
 import math
 import random
-from itertools import pairwise
+from functools import partial
+from itertools import pairwise, product
 
 import pytest
 
@@ -108,6 +109,39 @@ def test_byte_level_bpe_by_merges_and_by_ranks(letters, seed):
 
     assert_segments(models.BPE(tokens, merges), words, by_merges, to_bytes)
     assert_segments(models.RankedBPE(tokens), words, by_ranks, to_bytes)
+
+
+def test_byte_level_bpe_whose_characters_mostly_merge_first(letters, seed):
+    chance = random.Random(seed)
+    letters += "ая語のは"
+    to_bytes = pre_tokenizers.ByteLevel(use_regex=False)
+    for across, early in product([0, 2, 8], [0, 4, 30]):
+        inner = []
+        for first, *others in map(spelled, letters):
+            if len(others) > 1 and chance.random() < 0.5:
+                inner.append(tuple(others[:2]))
+                others[:2] = ["".join(others[:2])]
+            inner += [(first + "".join(others[:at]), part) for at, part in enumerate(others)]
+        _, outer = random_merges(list(map(spelled, letters)), chance)
+        merges, parts = inner + outer, [part for pair in inner for part in pair]
+        # Some merges cross a character's edge, and some come before their parts are made.
+        strays = [tuple(chance.choices(parts, k=2)) for _ in range(across)] + outer[:early]
+        for stray in strays:
+            merges.insert(chance.randrange(len(inner)), stray)
+        ranks = {pair: rank for rank, pair in enumerate(dict.fromkeys(merges))}
+        tokens = dict.fromkeys([*BYTE_ALPHABET, *map("".join, ranks)])
+        words = ["".join(chance.choices(letters, k=chance.randint(1, 14))) for _ in range(60)]
+        segment = partial(plain_bpe, rank_of=ranks.get)
+        model = models.BPE(list(tokens), list(ranks))
+        assert_segments(model, words, lambda word, plain=segment: plain(spelled(word)), to_bytes)
+
+
+def test_a_long_word_is_looked_up_whole_even_if_no_merge_leads_to_it(letters, seed):
+    word = "".join(random.Random(seed).choices(letters, k=20))
+    model = models.BPE([*BYTE_ALPHABET, spelled(word)], [], ignore_merges=True)
+    to_bytes = pre_tokenizers.ByteLevel(use_regex=False)
+    segments = {word: [spelled(word)], word * 2: spelled(word * 2)}
+    assert_segments(model, list(segments), segments.get, to_bytes)
 
 
 def test_wordpiece(letters, seed):
