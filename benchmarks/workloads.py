@@ -87,10 +87,10 @@ def plan(job: Job, calls: libraries.Calls, documents: list[str]) -> Plan:
             lines = short_lines(documents)
             return Plan(calls["pair"], list(zip(lines[::2], lines[1::2], strict=False)), lines)
         case "empty":
-            return Plan(calls["encode"], [""] * MOST_LINES, None)
+            return Plan(calls.get("plain", calls["encode"]), [""] * MOST_LINES, None)
         case "tiny":
             starts = [line.encode()[:20].decode(errors="ignore") for line in short_lines(documents)]
-            return Plan(calls["encode"], starts, None)
+            return Plan(calls.get("plain", calls["encode"]), starts, None)
         case "huge":  # `characters` counts bytes here, and a smaller corpus is repeated
             data, size = "\n".join(documents).encode(), int(job.characters)
             text = (data * (size // len(data) + 1))[:size].decode(errors="ignore")

@@ -119,14 +119,17 @@ static void ctok_at_least_scalar(uint8_t floor, const uint8_t *in, size_t size, 
 }
 
 static void ctok_pair_bits_scalar(const ctok_pairs *p, const uint8_t *in, size_t size, uint8_t *out) {
+    uint64_t rows[0x90]; /* By a: `always`, and 16 bits up what passes if followed. */
+    uint8_t by_next[0x90], columns[0x90]; /* By c and by b: how far to shift that row. */
+    for (int i = 0; i < 16; i++) {
+        uint64_t always = p->always[0][i] | p->always[1][i] << 8;
+        rows[i] = rows[0x80 + i] = always | (always | p->if_followed[0][i] | p->if_followed[1][i] << 8) << 16;
+        by_next[i] = p->follows[i] & 16, by_next[0x80 + i] = 0;
+        columns[i] = (uint8_t)i, columns[0x80 + i] = 32;
+    }
     for (; size; size -= 8, in += 8) {
         unsigned bits = 0;
-        for (int i = 0; i < 8; i++) {
-            unsigned a = in[i - 1] & 15, b = in[i], c = in[i + 1], half = b >> 3 & 1;
-            unsigned followed = p->follows[c & 15] & ((c >> 7) - 1);
-            unsigned row = p->always[half][a] | (p->if_followed[half][a] & followed);
-            bits |= (row >> (b & 7) & ~b >> 7 & 1) << i;
-        }
+        for (int i = 7; i >= 0; i--) bits = 2 * bits + (rows[in[i - 1]] >> (columns[in[i]] + by_next[in[i + 1]]) & 1);
         *out++ = (uint8_t)bits;
     }
 }

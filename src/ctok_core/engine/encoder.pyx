@@ -113,6 +113,8 @@ cdef class Encoder:
                 f"the text is {type(text).__name__}, not str; for several texts use encode_batch"
             )
         cdef Text view = view_str(<str>text)
+        if not view.length + request.before.count + request.after.count:
+            return 0 if objects is None else []
         cdef Workspace space = self.borrow()
         cdef const uint32_t* ids
         cdef int64_t count = 0
