@@ -22,7 +22,7 @@ from ctok_core.stages.chain import Chain
 from ctok_core.training.counter import WordCounter
 from ctok_core.training.words import WordCounts
 
-_BYTES_PER_THREAD = 1 << 20
+_BYTES_PER_THREAD = 256 << 10
 _COUNTED_TEXTS_AT_ONCE = 20_000
 
 

@@ -37,7 +37,7 @@ cdef void* reallocate(void* memory, size_t count, size_t item_size) except NULL 
         moved = realloc(memory, count * item_size or 1)
     if not moved:
         return out_of_memory(<double>count * item_size)
-    if count * item_size >= 2 * HUGE_PAGE:
+    if count * item_size >= 4 * HUGE_PAGE:  # the last huge page may be mostly waste
         prefer_huge_pages(moved, count * item_size)
     return moved
 
