@@ -1,4 +1,5 @@
-import array
+"""The text that each decoder makes of its tokens."""
+
 import itertools
 import json
 import random
@@ -19,42 +20,17 @@ from ctok.compile.decoder import compile_decoder
 from ctok.formats.tokenizer_json.parts import parse_part
 from ctok.spec import AddedToken, Spec, decoders, models, normalizers
 from ctok.spec.part import BYTE_ALPHABET, Regex
-
-quick = settings(max_examples=300, deadline=None, derandomize=True, database=None)
-
-BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
-LLAMA = decoders.Sequence(
-    [
-        decoders.Replace("▁", " "),
-        decoders.ByteFallback(),
-        decoders.Fuse(),
-        decoders.Strip(" ", 1, 0),
-    ]
+from decoding_cases import (
+    BYTE_LEVEL,
+    BYTE_TOKENS,
+    FALLBACK,
+    assert_decodes,
+    compiled,
+    decoder_of,
+    streamed,
 )
 
-
-def compiled(spec):
-    added = {token.id: token.content for token in spec.added_tokens}
-    return compile_decoder(spec, spec.model.vocabulary.extended(added))
-
-
-def decoder_of(part, tokens, added=(), normalizer=None):
-    model = models.WordLevel(tokens)
-    return compiled(Spec(model, normalizer, decoder=part, added_tokens=tuple(added)))
-
-
-def streamed(decoder, ids, prompt=(), skip=False):
-    stream = decoder.stream(prompt, skip)
-    return [*map(stream.step, ids), stream.flush()]
-
-
-def assert_decodes(decoder, ids, text, skip=False):
-    assert decoder.decode(ids, skip) == text
-    assert "".join(streamed(decoder, ids, skip=skip)) == text
-
-
-BYTE_LEVEL = decoder_of(decoders.ByteLevel(), list(BYTE_ALPHABET))
-FALLBACK = decoder_of(LLAMA, [*BYTE_TOKENS, "▁a", "x", "▁"])
+quick = settings(max_examples=300, deadline=None, derandomize=True, database=None)
 
 
 @pytest.mark.parametrize(
@@ -218,6 +194,21 @@ def test_strip_takes_characters_off_both_ends():
     assert decoder.decode([TOKENS.index(token) for token in ("", "a", "aa", "b")]) == "b"
 
 
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        (decoders.Strip("ab", 1), "one character, not 'ab'"),
+        (decoders.Strip(" ", -1), "negative count"),
+        (decoders.Metaspace(""), "one character, not ''"),
+        (decoders.Sequence([decoders.Fuse(), decoders.SentencePiece()]), "must be the first"),
+        (decoders.Sequence([decoders.Replace("a", "a" * 1000)] * 4), "lengthen"),
+    ],
+)
+def test_impossible_decoders_are_refused(part, message):
+    with pytest.raises(ValueError, match=message):
+        decoder_of(part, ["a"])
+
+
 # SentencePiece
 
 Piece = sentencepiece_model_pb2.ModelProto.SentencePiece
@@ -347,150 +338,3 @@ def test_long_tokens_and_long_texts():
     with ThreadPoolExecutor(4) as pool:
         texts = pool.map(decoder.decode, [[1] * 100_000, [2] * 100_000] * 4)
     assert list(texts) == ["b" * 1_500_000, "c" * 1_600_000] * 4
-
-
-# Streams
-
-
-def test_stream_holds_only_an_unfinished_character():
-    assert streamed(BYTE_LEVEL, "a😀\ufffd".encode()) == [
-        *"a",
-        "",
-        "",
-        "",
-        "😀",
-        "",
-        "",
-        "\ufffd",
-        "",
-    ]
-    assert streamed(BYTE_LEVEL, b"\x80\xff\xe0\x80\xe2") == [
-        *("\ufffd", "\ufffd", "", "\ufffd\ufffd", "", "\ufffd")
-    ]
-
-
-def test_prompt_gives_context_but_no_text():
-    assert streamed(FALLBACK, [256]) == ["a", ""]
-    assert streamed(FALLBACK, [256], prompt=iter([257])) == [" a", ""]
-    assert streamed(FALLBACK, [0xA9], prompt=np.array([257, 0xC3])) == ["é", ""]
-    assert streamed(FALLBACK, [], prompt=[257, 0xC3]) == [""]
-
-
-@pytest.mark.parametrize(
-    "parts",
-    [
-        [decoders.BPEDecoder()],
-        [decoders.ByteLevel(), decoders.Replace("</w>", " "), decoders.Strip(" ", 1, 1)],
-    ],
-)
-def test_stream_gives_a_word_before_its_space(parts):
-    decoder = decoder_of(decoders.Sequence(parts), ["a</w>", "b"])
-    assert streamed(decoder, [0, 1, 0]) == ["a", " b", "a", ""]
-
-
-def test_stream_goes_on_after_a_refused_id():
-    stream = BYTE_LEVEL.stream([0xC3])
-    with pytest.raises(ValueError, match="id 256 at position 1"):
-        stream.step(256)
-    assert stream.step(np.uint8(0xA9)) == "é"
-
-
-# Ids
-
-
-class Tensor:
-    """The part of a PyTorch tensor that decoding uses."""
-
-    def __init__(self, values, on_cpu=False):
-        self.values, self.on_cpu = values, on_cpu
-
-    def detach(self):
-        return self
-
-    def cpu(self):
-        return Tensor(self.values, True)
-
-    def __array__(self, dtype=None, copy=None):
-        assert self.on_cpu
-        return np.array(self.values)
-
-
-@pytest.mark.parametrize(
-    "convert",
-    [
-        tuple,
-        iter,
-        Tensor,
-        lambda ids: array.array("H", ids),
-        lambda ids: list(np.array(ids)),
-        lambda ids: np.array(ids[::-1]).repeat(2)[::-2],
-        *(
-            lambda ids, dtype=dtype: np.array(ids, dtype)
-            for dtype in ("i1", "u2", ">i4", "u4", "i8", "u8", object)
-        ),
-    ],
-)
-def test_kinds_of_sequence(convert):
-    assert BYTE_LEVEL.decode(convert([0, 104, 105])) == "\0hi"
-    assert BYTE_LEVEL.decode(convert([])) == ""
-
-
-@pytest.mark.parametrize("convert", [list, iter, np.array, Tensor, lambda rows: map(iter, rows)])
-def test_kinds_of_batch(convert):
-    assert BYTE_LEVEL.decode_batch(convert([[104, 105], [111, 107]])) == ["hi", "ok"]
-
-
-@pytest.mark.parametrize("part", [None, decoders.BPEDecoder(), decoders.CTC()])
-@pytest.mark.parametrize("token", [1, 3, -1, -100, 10**6, 2**32, 2**63, 10**30])
-def test_id_without_a_token_is_refused(part, token):
-    decoder = decoder_of(part, ["a", None, "b"])
-    message = f"the id {token} at position 2 is not in the vocabulary"
-    for call in (decoder.decode, decoder.decode_bytes, decoder.stream):
-        for ids in ([0, 2, token], [0, 2, token, 0]):
-            with pytest.raises(ValueError, match=message):
-                call(ids)
-    with pytest.raises(ValueError, match="row 1: " + message):
-        decoder.decode_batch([[0], np.array([0, 2, token], "u8" if token == 2**63 else None)])
-
-
-@pytest.mark.parametrize(
-    ("ids", "message"),
-    [
-        ([1, 2.0], "position 1 must be an integer, not float"),
-        ([True], "position 0 must be an integer, not bool"),
-        (["a"], "position 0 must be an integer, not str"),
-        ([[1]], "not list; decode several rows with decode_batch"),
-        ("ab", "sequence of integers, not str"),
-        (5, "sequence of integers, not int"),
-        (None, "sequence of integers, not NoneType"),
-        (np.array([1.0]), "integers, not float64"),
-        (np.array([True]), "integers, not bool"),
-        (np.array(1), r"one dimension, not the shape \(\)"),
-        (Tensor([[1]]), r"shape \(1, 1\); decode several rows with decode_batch"),
-    ],
-)
-def test_wrong_types_are_refused(ids, message):
-    with pytest.raises(TypeError, match=message):
-        BYTE_LEVEL.decode(ids)
-
-
-def test_batch_needs_rows():
-    with pytest.raises(TypeError, match="row 0: ids must be a sequence of integers, not int"):
-        BYTE_LEVEL.decode_batch([1, 2])
-    with pytest.raises(TypeError, match="rows must be a sequence"):
-        BYTE_LEVEL.decode_batch(1)
-
-
-@pytest.mark.parametrize(
-    ("part", "message"),
-    [
-        (decoders.Strip("ab", 1), "one character, not 'ab'"),
-        (decoders.Strip(" ", -1), "negative count"),
-        (decoders.Metaspace(""), "one character, not ''"),
-        (decoders.Sequence([decoders.Fuse(), decoders.SentencePiece()]), "must be the first"),
-        (decoders.Sequence([decoders.Replace("a", "a" * 1000)] * 4), "lengthen"),
-    ],
-)
-def test_impossible_decoders_are_refused(part, message):
-    with pytest.raises(ValueError, match=message):
-        decoder_of(part, ["a"])
