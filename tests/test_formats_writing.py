@@ -260,6 +260,7 @@ def test_the_command_converts_and_reports(tmp_path):
     formats.write(byte_level(normalizer=normalizers.NFC()), source)
     refused = run(source, ranks)
     assert (refused.exit_code, "--allow-changes" in refused.stderr) == (1, True)
+    assert ". To save it anyway" in refused.stderr
     allowed = run(source, ranks, "--allow-changes")
     assert "normalizer NFC" in allowed.stderr
     assert json.loads(allowed.stdout) == {"pattern": R50K_PATTERN, "special_tokens": {}}

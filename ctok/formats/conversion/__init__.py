@@ -10,7 +10,7 @@ def accepted(changes: list[str], allow_changes: bool) -> list[str]:
     if changes and not allow_changes:
         raise ValueError(
             "this format would give some texts other ids:\n"
-            + "".join(f"- {change}\n" for change in changes)
+            + "".join(f"- {change}.\n" for change in changes)
             + "To save it anyway, pass allow_changes=True (--allow-changes to `ctok convert`)."
         )
     return changes
