@@ -255,8 +255,9 @@ def test_progress_is_shown_only_on_a_terminal_or_when_asked(capsys):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("spare")))
     (tmp_path / "corpus.txt").write_bytes("".join(CORPUS).encode())
     return lambda line: CliRunner().invoke(main, ["train", *line.split()])
 
@@ -292,3 +293,11 @@ def test_command_reports_errors_without_a_traceback(run, line, message, tmp_path
     assert isinstance(result.exception, SystemExit)
     assert message in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["corpus.txt"]
+
+
+@pytest.mark.parametrize("output", ["a.model", "corpus.txt/a.json"])
+def test_command_keeps_a_result_that_it_cannot_save(run, output):
+    result = run(f"bpe corpus.txt -n 300 -o {output}")
+    assert result.exit_code == 1
+    spare = result.stderr.splitlines()[0].removeprefix("The trained tokenizer is kept in ")
+    assert ctok.load(spare).vocab == ctok.train("bpe", CORPUS, vocab_size=300).vocab

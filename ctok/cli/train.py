@@ -1,6 +1,8 @@
 """The command `ctok train`."""
 
+import contextlib
 import os
+import tempfile
 import warnings
 from pathlib import Path
 from typing import Any, get_args
@@ -92,6 +94,18 @@ def train(
         )
     for warning in caught:
         click.echo(f"Warning: {warning.message}", err=True)
-    tokenizer.save(output)
+    _save(tokenizer, output)
     print_rank_file_settings(tokenizer.spec, output)
     click.echo(f"Saved {tokenizer.vocab_size:,} tokens.", err=True)
+
+
+def _save(tokenizer: ctok.Tokenizer, output: str) -> None:
+    """Training may have taken hours, so a result that `output` cannot take is kept elsewhere."""
+    try:
+        tokenizer.save(output)
+    except (OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError):  # the first error is the one to report
+            spare = Path(tempfile.mkdtemp(prefix="ctok-"), "tokenizer.json")
+            tokenizer.save(spare)
+            click.echo(f"The trained tokenizer is kept in {spare}", err=True)
+        raise
