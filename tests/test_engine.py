@@ -155,6 +155,8 @@ def test_the_thread_count_comes_from_the_call_and_then_the_environment(monkeypat
     monkeypatch.setenv("CTOK_THREADS", "many")
     with pytest.raises(ValueError, match="CTOK_THREADS is 'many'"):
         WORDS.encode_batch(["a b"] * 50_000)
+    with pytest.raises(ValueError, match="CTOK_THREADS is 'many'"):
+        cold(BERT)
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ cdef class Encoder:
         """Take a driver of ids below `size`, and the ids around a single text."""
         if self._driver is not None:
             raise TypeError("a tokenizer is immutable; make a new one")
+        thread_count(None)  # a bad CTOK_THREADS fails now, and not at whichever call first shares
         self._ints = IdObjects(size, int)
         self.before, self.after = array("I", before).tobytes(), array("I", after).tobytes()
         self.default_request.special = special_mode(special)
