@@ -244,6 +244,7 @@ def test_patterns_with_very_many_states(source, text):
         ("(?~a)", r"\(\?~"),
         (r"\1(a)", "backreference"),
         ("(?:|a)*", "prefers to match nothing"),
+        ("(?:[^a]{2}|a?+){2,}a", "empty only in places"),
         ("(?<=a++)", "lookbehind"),
         ("a{100001}", "above 100,000"),
         ("(?:(?:a{999}){999}){999}", "too large"),

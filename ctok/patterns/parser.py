@@ -14,6 +14,7 @@ from ctok.patterns.tree import (
     Node,
     Repeat,
     empty_comes_last,
+    is_empty_in_places,
     walk,
 )
 from ctok.spec.part import Pattern, Regex
@@ -134,6 +135,8 @@ class Parser(ClassReader):
             atom = Repeat(self.resolve(atom), *counts, lazy)
             if atom.most not in (0, 1) and not empty_comes_last(atom.body):
                 self.fail("a repeat of something that prefers to match nothing is not supported")
+            if atom.least > 1 and is_empty_in_places(atom.body):
+                self.fail("required repeats of what is empty only in places are not supported")
             atom = Atomic(atom) if possessive else atom
         self.depth = depth
         return atom

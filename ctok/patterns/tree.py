@@ -71,6 +71,16 @@ def may_be_empty(node: Node) -> bool:
     return True
 
 
+def is_empty_in_places(node: Node) -> bool:
+    """Return whether the surrounding text may decide if the node matches empty text.
+
+    Oniguruma ends a repeat at an empty round, though required rounds are left; others go on.
+    """
+    return may_be_empty(node) and any(
+        isinstance(part, Atomic | Look | Backreference) for part in walk(node)
+    )
+
+
 def empty_comes_last(node: Node) -> bool:
     """Return whether the node matches empty text only after trying everything else.
 
