@@ -11,9 +11,8 @@ import pytest
 from hostile_models import HOSTILE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
-capped = pytest.mark.skipif(
-    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer needs endless address space"
-)
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+capped = pytest.mark.skipif(SANITIZED, reason="the sanitizer needs endless address space")
 
 PRELUDE = """
 import os, resource, signal, threading, time
@@ -59,6 +58,8 @@ def run(code):
 
 @pytest.mark.parametrize("others", [0, 2])
 def test_a_forked_child_encodes_even_if_other_threads_were_encoding(others):
+    if others and SANITIZED:
+        pytest.skip("a child inherits the lock of the sanitizer's own malloc, and hangs on it")
     statuses = run(f"""
         ctok.set_cache_budget(1 << 20)
         expected = tok.encode_batch(TEXTS).ids.tobytes()
