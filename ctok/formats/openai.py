@@ -119,7 +119,7 @@ def parse_rank_file(
     if pattern is None:
         raise ValueError(
             "a rank file does not say how to split text, and this is none of OpenAI's;"
-            " give its regular expression as pattern=, and any special_tokens="
+            " give its regular expression as pattern= (--pattern), and any special_tokens="
         )
     return rank_file.spec_of(vocabulary, pattern, special_tokens or {})
 
