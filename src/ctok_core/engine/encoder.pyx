@@ -12,8 +12,8 @@ from ctok_core.engine.pace cimport TIMED_UNITS, is_worth_sharing, note_call
 from ctok_core.engine.pool cimport thread_count
 from ctok_core.memory cimport reallocate
 from ctok_core.pieces cimport ERROR, MATCH, TEXT, Special
-from ctok_core.primitives cimport atomic_store, atomic_swap_if
-from ctok_core.text cimport Text, view_str
+from ctok_core.primitives cimport atomic_store, atomic_swap_if, prefetch
+from ctok_core.text cimport ASCII, Text, view_str
 
 from ctok_core.stages.added_tokens import SpecialTokenFound
 
@@ -21,6 +21,7 @@ from ctok_core.stages.added_tokens import SpecialTokenFound
 cdef enum:
     # Getting the GIL back can take milliseconds, so work of a few microseconds keeps it.
     UNITS_WITH_GIL = 2048
+    SMALL_STR = 512  # bytes
 
 
 cpdef Special special_mode(object special) except *:
@@ -35,6 +36,13 @@ cpdef Special special_mode(object special) except *:
 
 cdef Ids ids_in(bytes packed):
     return Ids(<const uint32_t*><const char*>packed, len(packed) // sizeof(uint32_t))
+
+
+cdef inline void fetch_with_neighbour(const Text* text) noexcept:
+    """Python packs small strs in the order of their making, so a loop soon wants the next one."""
+    cdef size_t at, size = text.length * (1 if text.form >= ASCII else text.form)
+    for at in range(0, 2 * size + 192 if size < SMALL_STR else 0, 64):
+        prefetch(<const char*>text.data + at)
 
 
 cdef class Encoder:
@@ -116,6 +124,7 @@ cdef class Encoder:
         cdef Text view = view_str(<str>text)
         if not view.length + request.before.count + request.after.count:
             return 0 if objects is None else []
+        fetch_with_neighbour(&view)
         cdef Workspace space = self.borrow()
         cdef const uint32_t* ids
         cdef int64_t count = 0
