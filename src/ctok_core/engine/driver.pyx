@@ -51,14 +51,28 @@ cdef inline void ask(Query* query, const Window* window, size_t chunk, uint8_t t
 
 
 cdef inline uint32_t* look_up(
-    const Table* table, const Window* window, uint8_t tag, Value* values, uint32_t* missed
+    const Table* table,
+    const Window* window,
+    uint8_t tag,
+    const uint32_t* starts,
+    Value* values,
+    uint32_t* missed,
 ) noexcept nogil:
-    """Find most chunks' values. List the other chunks, and return the end of the list."""
+    """Find most chunks' values. List the other chunks, and return the end of the list.
+
+    `starts` lists the chunks that are tagged as starting a text, and then the number of chunks.
+    """
     cdef const Entry* lines[AT_ONCE]
-    cdef size_t first = 0, count
+    cdef const uint32_t* cuts = window.cuts
+    cdef const uint8_t* text = window.text
+    cdef size_t first = 0, count, at
     while first < window.chunk_count:
         count = min(window.chunk_count - first, <size_t>AT_ONCE)
-        aim(table, window.text, window.cuts + first, count, tag, values + first, lines)
+        aim(table, text, cuts + first, count, tag, values + first, lines)
+        while starts[0] < first + count:
+            at = starts[0]
+            aim(table, text, cuts + at, 1, tag | STARTS_TEXT, values + at, lines + at - first)
+            starts += 1
         missed = probe(lines, values, first, first + count, missed)
         first += count
     return missed
@@ -255,41 +269,25 @@ cdef class Driver:
     ) except NULL nogil:
         """Return the result of each of the window's chunks."""
         cdef Table* table = self.cache.refresh(&space.table)
-        cdef size_t i, first, start_count = 0, count = window.chunk_count
+        cdef size_t i, count = window.chunk_count
+        cdef size_t skipped = <size_t>continues if self.pipeline.starts_matter else window.row_count
+        cdef const uint32_t* starts = &window.row_chunks[skipped]
         cdef Value* values = <Value*>arena_take(&space.context.arena, count * sizeof(Value))
         cdef uint32_t* missed = <uint32_t*>arena_take(
             &space.context.arena, count * sizeof(uint32_t)
         )
-        cdef size_t missed_count = look_up(table, window, tag, values, missed) - missed
-        if self.pipeline.starts_matter:
-            start_count = window.row_count
-        if not missed_count + start_count:
+        cdef size_t missed_count = look_up(table, window, tag, starts, values, missed) - missed
+        if not missed_count:
             return values
 
-        cdef Query* queries = <Query*>arena_take(
-            &space.context.arena, (missed_count + start_count) * sizeof(Query)
-        )
-        cdef Query* query = queries
-        cdef size_t row = continues
+        cdef Query* queries = <Query*>arena_take(&space.context.arena, missed_count * sizeof(Query))
         cdef Misses misses
-        # Merge in the first chunk of each row, whose value above was that of a later chunk.
-        missed[missed_count] = count
-        i = 0
-        while i < missed_count or row < start_count:
-            if row < start_count and window.row_chunks[row] <= missed[i]:
-                first = window.row_chunks[row]
-                row += 1
-                if first == window.row_chunks[row]:
-                    continue
-                ask(query, window, first, tag | STARTS_TEXT)
-                i += first == missed[i]
-            else:
-                first = missed[i]
-                ask(query, window, first, tag)
-                i += 1
-            query.value = values + first
-            query += 1
-        recall(table, queries, query - queries, &misses, &space.context.arena)
+        for i in range(missed_count):
+            while starts[0] < missed[i]:
+                starts += 1
+            ask(queries + i, window, missed[i], tag | STARTS_TEXT * (starts[0] == missed[i]))
+            queries[i].value = values + missed[i]
+        recall(table, queries, missed_count, &misses, &space.context.arena)
         if misses.count:
             self.pipeline.resolve(space, &misses, tag & ALIGNED)
             remember(table, &misses)
