@@ -1,7 +1,13 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uintptr_t
 
+from ctok_core.primitives cimport atomic_load
 from ctok_core.text cimport Text
+
+
+cdef extern from "Python.h":
+    void incref "Py_INCREF" (PyObject*)
 
 
 cdef class Texts:
@@ -26,3 +32,7 @@ cdef class IdObjects:
 
     cdef list list_of(self, const uint32_t* ids, size_t count)
     cdef uint64_t create(self, uint32_t id) except 0
+
+    cdef inline PyObject* find(self, uint32_t id) except NULL:
+        """Return a borrowed reference to the object of an id below the size."""
+        return <PyObject*><uintptr_t>(atomic_load(self.objects + id) or self.create(id))

@@ -14,10 +14,6 @@ from ctok_core.primitives cimport atomic_load, atomic_swap_if
 from ctok_core.text cimport view_str
 
 
-cdef extern from "Python.h":
-    void incref "Py_INCREF" (PyObject*)
-
-
 cdef class Texts:
     """Texts to be read in place. This class takes an iterable of str; subclasses fill `items`."""
 
@@ -116,15 +112,11 @@ cdef class IdObjects:
         """Return the objects of these ids, which must be below the size."""
         cdef list result = PyList_New(count)
         cdef PyObject** slots = PySequence_Fast_ITEMS(result)
-        cdef const uint64_t* objects = self.objects
-        cdef uint64_t item
+        cdef PyObject* item
         cdef size_t i
         for i in range(count):
-            item = atomic_load(objects + ids[i])
-            if not item:
-                item = self.create(ids[i])
-            slots[i] = <PyObject*><uintptr_t>item
-            incref(<PyObject*><uintptr_t>item)
+            slots[i] = item = self.find(ids[i])
+            incref(item)
         return result
 
     def lists(self, Rows rows not None):

@@ -6,11 +6,11 @@ near a text's start are made once and shared. All of them together take about 15
 
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.ref cimport Py_INCREF, PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport uint64_t, uintptr_t
+from libc.stdint cimport uint64_t
 
-from ctok_core.engine.rows cimport IdObjects
-from ctok_core.primitives cimport atomic_load
+from ctok_core.engine.rows cimport IdObjects, incref
 
 
 cdef extern from "Python.h":
@@ -28,16 +28,9 @@ cdef IdObjects INTS = IdObjects(KEPT_INTS, int)
 cdef IdObjects SPANS = IdObjects(KEPT_STARTS * KEPT_SIZES, lambda key: kept_span(key))
 
 
-cdef inline object kept_object(IdObjects objects, size_t key):
-    cdef uint64_t kept = atomic_load(objects.objects + key)
-    if not kept:
-        kept = objects.create(key)
-    return <object><PyObject*><uintptr_t>kept
-
-
 cdef inline object int_object(int64_t value):
     if <uint64_t>value < KEPT_INTS:
-        return kept_object(INTS, value)
+        return <object>INTS.find(value)
     return value
 
 
@@ -58,11 +51,17 @@ cdef object kept_span(size_t key):
 
 cdef list int_list(const int64_t* values, size_t count, bint negative_is_none):
     cdef list result = PyList_New(count)
+    cdef PyObject** slots = PySequence_Fast_ITEMS(result)
+    cdef PyObject* kept
     cdef size_t i
     for i in range(count):
-        item = None if negative_is_none and values[i] < 0 else int_object(values[i])
-        Py_INCREF(item)
-        PyList_SET_ITEM(result, i, item)
+        if <uint64_t>values[i] < KEPT_INTS:
+            slots[i] = kept = INTS.find(values[i])
+            incref(kept)
+        else:
+            item = None if negative_is_none and values[i] < 0 else int_object(values[i])
+            Py_INCREF(item)
+            slots[i] = <PyObject*>item
     return result
 
 
@@ -77,7 +76,7 @@ cdef list span_list(const int64_t* values, size_t count):
         for i in range(count):
             start, end = values[2 * i], values[2 * i + 1]
             if start < KEPT_STARTS and <uint64_t>(end - start) < KEPT_SIZES:
-                span = kept_object(SPANS, start * KEPT_SIZES + end - start)
+                span = <object>SPANS.find(start * KEPT_SIZES + end - start)
             else:
                 start_object = end_object if start == last_end else int_object(start)
                 end_object, last_end = int_object(end), end
