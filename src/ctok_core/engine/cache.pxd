@@ -104,7 +104,7 @@ cdef inline uint32_t* probe(
 
 cdef inline bint is_worth_keeping(const uint8_t* text, uint32_t size) noexcept nogil:
     """Scripts without spaces, from U+3000 on, make long keys that hardly ever come again."""
-    return size <= 21 or (size <= LONG_KEY and text[size - 3] < 0xE3)
+    return size <= SHORT_KEY or (size <= LONG_KEY and text[size - 3] < 0xE3)
 
 
 cdef inline Value spilled(const uint32_t* numbers, size_t count) noexcept nogil:
