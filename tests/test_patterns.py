@@ -262,6 +262,16 @@ def test_refusals_name_the_cause(source, message):
         compile_pattern(Regex(source))
 
 
+def test_an_escaped_colon_that_tiktoken_takes_for_a_named_class_is_refused():
+    with pytest.raises(ValueError, match="ambiguous"):
+        compile_pattern(Regex(r"[[\:alpha:]]", "tiktoken"))
+    assert matches(Regex(r"[[\x3aalpha:]]", "tiktoken"), "b:") == [":"]
+
+
+def test_the_first_alternative_wins_even_if_all_share_an_optional_start():
+    assert matches(Regex("a?a|a?b", "tiktoken"), "ab") == ["a", "b"]  # tiktoken finds "ab"
+
+
 def test_runaway_backtracking_is_stopped(monkeypatch):
     monkeypatch.setattr(backtracking, "SECONDS_PER_PIECE", 0.05)
     with pytest.raises(ValueError, match="backtracked"):

@@ -159,6 +159,8 @@ class ClassReader:
         if self.skip("[:"):
             negated = self.skip("^")
             return self.named_set(f"[:{self.take_until(':]')}:]", negated)
+        if self.sees(r"[\:") and not self.oniguruma:  # it drops the backslash, and reads a name
+            self.fail(r"[\: inside brackets is ambiguous; write [\x3a for a colon")
         if self.skip("["):
             return self.brackets(outermost=False)[0]
         char = self.take()

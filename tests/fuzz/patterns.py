@@ -1,6 +1,7 @@
 """A pattern must be refused with a ValueError, or else match as its own library's engine does.
 
-One known difference is tiktoken's fault: it lets a pattern such as `a+b?a+` match a single `a`.
+Two known differences are tiktoken's faults:
+`a+b?a+` matches a single `a`, and `a?a|a?b` all of `ab`.
 """
 
 import harness
