@@ -4,6 +4,7 @@ from libc.stdint cimport uint8_t
 cdef enum:
     # Fast loops may read and scribble this many bytes past anything taken from an arena.
     PADDING = 64
+    CACHE_LINE = 64
 
 
 cdef struct Arena:

@@ -13,7 +13,6 @@ cdef extern from *:
 
 
 cdef enum:
-    CACHE_LINE = 64
     HUGE_PAGE = 2 << 20
     BLOCK_HEADER = 16
     SMALLEST_BLOCK = 64 << 10

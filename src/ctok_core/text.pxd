@@ -38,6 +38,11 @@ cdef inline uint32_t unit_at(const Text* text, size_t at) noexcept nogil:
     return (<const uint8_t*>text.data)[at]
 
 
+cdef inline size_t unit_size(const Text* text) noexcept nogil:
+    """Return the bytes that a unit takes where the text lies."""
+    return 1 if text.form >= ASCII else text.form
+
+
 cdef inline size_t most_bytes_per_unit(const Text* text) noexcept nogil:
     return 1 if text.form >= ASCII else min(<int>text.form + 1, 4)
 

@@ -7,7 +7,7 @@ from ctok_core.memory cimport arena_reset, arena_take
 from ctok_core.models.model cimport Token, Word
 from ctok_core.models.unigram cimport Unigram
 from ctok_core.pieces cimport Context, Piece, Pieces, add_piece
-from ctok_core.text cimport ASCII, Text, read_whole
+from ctok_core.text cimport Text, read_whole, unit_size
 from ctok_core.vocabulary cimport NO_TOKEN
 
 
@@ -19,9 +19,9 @@ cdef inline int read_part(
     Driver driver, const Text* text, size_t* at, bint may_cut, Pieces* pieces, Context* context
 ) except -1 nogil:
     """Replace the arena's contents with the pieces of the next part, and advance `at` past it."""
-    cdef size_t start = at[0], unit_size = 1 if text.form >= ASCII else text.form
+    cdef size_t start = at[0], width = unit_size(text)
     at[0] = driver.cutter.cut_from(text, start + PART_UNITS) if may_cut else text.length
-    cdef Text part = Text(<const uint8_t*>text.data + start * unit_size, at[0] - start, text.form)
+    cdef Text part = Text(<const uint8_t*>text.data + start * width, at[0] - start, text.form)
     arena_reset(&context.arena)
     pieces[0] = Pieces(NULL, 0, 0)
     cdef Piece* piece = add_piece(pieces, &context.arena)

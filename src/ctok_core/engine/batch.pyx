@@ -18,7 +18,7 @@ from ctok_core.engine.workspace cimport RECORD, Output
 from ctok_core.memory cimport allocate, reallocate
 from ctok_core.pieces cimport Context
 from ctok_core.primitives cimport prefer_huge_pages
-from ctok_core.text cimport ASCII, most_bytes_per_unit
+from ctok_core.text cimport most_bytes_per_unit, unit_size
 
 
 cdef enum:
@@ -95,12 +95,12 @@ cdef class BatchJob(Job):
 
     cdef void divide(self, size_t row, size_t target) noexcept:
         cdef const Text* text = self.texts + row
-        cdef size_t start = 0, end, unit_size = 1 if text.form >= ASCII else text.form
+        cdef size_t start = 0, end, width = unit_size(text)
         cdef Task* task
         while start < text.length:
             end = self.driver.cutter.cut_from(text, start + target)
             task = self.add_task(row)
-            task.part = Text(<const uint8_t*>text.data + start * unit_size, end - start, text.form)
+            task.part = Text(<const uint8_t*>text.data + start * width, end - start, text.form)
             task.continues, task.unfinished = start > 0, end < text.length
             start = end
 

@@ -270,8 +270,9 @@ cdef class Driver:
         """Return the result of each of the window's chunks."""
         cdef Table* table = self.cache.refresh(&space.table)
         cdef size_t i, count = window.chunk_count
-        cdef size_t skipped = <size_t>continues if self.pipeline.starts_matter else window.row_count
-        cdef const uint32_t* starts = &window.row_chunks[skipped]
+        # The first row whose first chunk is tagged as starting a text.
+        cdef size_t row = <size_t>continues if self.pipeline.starts_matter else window.row_count
+        cdef const uint32_t* starts = &window.row_chunks[row]
         cdef Value* values = <Value*>arena_take(&space.context.arena, count * sizeof(Value))
         cdef uint32_t* missed = <uint32_t*>arena_take(
             &space.context.arena, count * sizeof(uint32_t)

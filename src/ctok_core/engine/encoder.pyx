@@ -10,10 +10,10 @@ from ctok_core.engine.batch cimport SHARED_UNITS, encode_shared, may_divide
 from ctok_core.engine.driver cimport Ids
 from ctok_core.engine.pace cimport TIMED_UNITS, is_worth_sharing, note_call
 from ctok_core.engine.pool cimport thread_count
-from ctok_core.memory cimport reallocate
+from ctok_core.memory cimport CACHE_LINE, reallocate
 from ctok_core.pieces cimport ERROR, MATCH, TEXT, Special
 from ctok_core.primitives cimport atomic_store, atomic_swap_if, prefetch
-from ctok_core.text cimport ASCII, Text, view_str
+from ctok_core.text cimport Text, unit_size, view_str
 
 from ctok_core.stages.added_tokens import SpecialTokenFound
 
@@ -22,6 +22,7 @@ cdef enum:
     # Getting the GIL back can take milliseconds, so work of a few microseconds keeps it.
     UNITS_WITH_GIL = 2048
     SMALL_STR = 512  # bytes
+    STR_OVERHEAD = 192  # enough for the next str's header, and for alignment
 
 
 cpdef Special special_mode(object special) except *:
@@ -40,8 +41,8 @@ cdef Ids ids_in(bytes packed):
 
 cdef inline void fetch_with_neighbour(const Text* text) noexcept:
     """Python packs small strs in the order of their making, so a loop soon wants the next one."""
-    cdef size_t at, size = text.length * (1 if text.form >= ASCII else text.form)
-    for at in range(0, 2 * size + 192 if size < SMALL_STR else 0, 64):
+    cdef size_t at, size = text.length * unit_size(text)
+    for at in range(0, 2 * size + STR_OVERHEAD if size < SMALL_STR else 0, CACHE_LINE):
         prefetch(<const char*>text.data + at)
 
 
