@@ -1,4 +1,4 @@
-"""Measure what run.py does not, each beside its nearest peers, and then the use of threads.
+"""Measure what run.py does not, each beside its nearest peers.
 
 The method and the rows' format are those of run.py. Figures are MB/s unless the label gives a
 unit. `ctok-json` is ctok on the same vocabulary's tokenizer.json. In the Arrow row the peers get a
@@ -7,21 +7,14 @@ ready list of str. For the 100 MB text, a smaller corpus is repeated.
 
 import argparse
 import json
-import multiprocessing
 import platform
 import tempfile
-import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
-from threading import Barrier
 
-from harness import Model, copy_corpus, find_model, megabytes, read_documents
+from harness import Model, copy_corpus, find_model
 from rows import print_row
-from workloads import WARM_UP, Job, Plan, in_batches, short_lines, speed_of
-
-import ctok
+from workloads import Job
 
 BYTE_LEVEL, WORDPIECE = "openai-community/gpt2", "google-bert/bert-base-uncased"
 UNIGRAM = "google-t5/t5-small"
@@ -30,7 +23,6 @@ BASELINE_SIMD = "sse2" if platform.machine().lower() in ("x86_64", "amd64") else
 # No model splits like this. Lookbehind is beyond the automaton.
 ENDING = r"| ?\p{L}+|\p{N}{1,2}| ?[^\s\p{L}\p{N}]{1,4}|\s+(?!\S)|\s+"
 PATTERNS = {"automaton": r" ?\p{Lu}?\p{Ll}+" + ENDING, "regex": r"(?<=\p{L})'\p{Ll}+" + ENDING}
-BATCH_SIZES = [2, 8, 32, 128, 512, 2048]
 
 Row = tuple[str, dict[str, Job]]
 
@@ -83,55 +75,6 @@ def rows(corpus: Path, originals: list[Model], scale: float) -> Iterator[Row]:
     yield f"{100 * scale:g} MB text", jobs("huge", bpe, 100, "gigatoken", "fastokens")
 
 
-def fresh_tokenizer(model: Model, threads: int | None) -> ctok.Tokenizer:
-    tok = ctok.load(model.path)
-    tok.encode_batch([WARM_UP] * 64, threads=threads)
-    return tok
-
-
-def time_share(
-    model: Model, texts: list[str], threads: int, barrier: Barrier
-) -> tuple[float, float]:
-    """Return when the encoding began and ended, by a clock that all processes share."""
-    tok = fresh_tokenizer(model, threads)
-    barrier.wait()
-    start = time.perf_counter()
-    _kept = tok.encode_batch(texts, threads=threads)
-    return start, time.perf_counter()
-
-
-def parallel_seconds(model: Model, shares: list[list[str]], threads: int) -> float:
-    """Encode each share in a process of its own, all at once."""
-    context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(len(shares), context) as pool:
-        encode = partial(time_share, model, threads=threads, barrier=manager.Barrier(len(shares)))
-        starts, ends = zip(*pool.map(encode, shares), strict=True)
-    return max(ends) - min(starts)
-
-
-def print_best(label: str, names: tuple[str, str], rounds: list[list[float]]) -> None:
-    first, second = map(max, zip(*rounds, strict=True))
-    figures = f"{names[0]} {first:.1f}, {names[1]} {second:.1f}"
-    print(f"{label:30} {first / second:5.2f}x  {figures}", flush=True)
-
-
-def compare_threads(model: Model, documents: list[str], repeats: int) -> None:
-    size = megabytes(documents)
-    ways = ([documents], 2), ([documents[::2], documents[1::2]], 1)
-    rounds = [[size / parallel_seconds(model, *way) for way in ways] for _ in range(repeats)]
-    print_best("two cores", ("threads", "processes"), rounds)
-
-    lines = short_lines(documents)
-
-    def speed(batch_size: int, threads: int | None) -> float:
-        encode = partial(fresh_tokenizer(model, threads).encode_batch, threads=threads)
-        return speed_of(Plan(encode, in_batches(lines, batch_size), lines))
-
-    for batch_size in BATCH_SIZES:
-        rounds = [[speed(batch_size, None), speed(batch_size, 1)] for _ in range(repeats)]
-        print_best(f"batches of {batch_size} lines", ("threads", "one thread"), rounds)
-
-
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="as for run.py")
@@ -141,7 +84,7 @@ def parse_options() -> argparse.Namespace:
         default=[UNIGRAM],
         help="Hub ids with a .model file, or X.json with X.model or X.tiktoken beside it",
     )
-    parser.add_argument("--only", default="", help="a part of a label, or 'threads'")
+    parser.add_argument("--only", default="", help="a part of a label")
     parser.add_argument("--scale", type=float, default=1, help="read this share of the usual text")
     parser.add_argument("--repeats", type=int, default=2)
     return parser.parse_args()
@@ -156,9 +99,6 @@ def main(options: argparse.Namespace, folder: Path) -> None:
     for label, jobs in rows(corpus, originals, options.scale):
         if options.only in label:
             print_row(label, jobs, options.repeats)
-    if options.only in ("", "threads"):
-        documents = read_documents(corpus, 100e6 * options.scale)
-        compare_threads(find_model(BYTE_LEVEL), documents, options.repeats)
 
 
 if __name__ == "__main__":
