@@ -20,7 +20,7 @@ import ctok
 
 MODELS = ["openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"]
 RUNS = {"letter": "a", "space": " ", "digit": "7", "mark": "\u0301", "CJK": "中"}
-# The multiplier of a short key's first 8 bytes in hash_key() of engine/cache.pyx.
+# The multiplier of a short key's first 8 bytes in hash_key() of engine/cache.pxd.
 CACHE_MULTIPLIER = 0x9E3779B97F4A7C15
 
 

@@ -28,11 +28,14 @@ static inline int ctok_highest_bit(uint64_t x) { unsigned long i; _BitScanRevers
 #define ctok_swap_if(p, old, new) \
     ((uint64_t)_InterlockedCompareExchange64((volatile __int64 *)(p), new, old) == (old))
 #define ctok_store(p, x) ((void)_InterlockedExchange64((volatile __int64 *)(p), x))
+#define ctok_store32(p, x) ((void)_InterlockedExchange((volatile long *)(p), x))
 #ifdef CTOK_X86
 #define ctok_load(p) (*(const volatile uint64_t *)(p))
+#define ctok_load32(p) (*(const volatile uint32_t *)(p))
 #define ctok_prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
 #else
 #define ctok_load(p) __ldar64((volatile unsigned __int64 *)(p))
+#define ctok_load32(p) __ldar32((volatile unsigned __int32 *)(p))
 #define ctok_prefetch(p) __prefetch(p)
 #endif
 #else
@@ -43,6 +46,8 @@ static inline int ctok_highest_bit(uint64_t x) { unsigned long i; _BitScanRevers
 #define ctok_swap_if __sync_bool_compare_and_swap
 #define ctok_store(p, x) __atomic_store_n(p, x, __ATOMIC_RELEASE)
 #define ctok_load(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define ctok_store32 ctok_store
+#define ctok_load32 ctok_load
 #define ctok_prefetch __builtin_prefetch
 #endif
 

@@ -17,6 +17,8 @@ cdef extern from "primitives.h" nogil:
 
     uint64_t atomic_load "ctok_load" (const uint64_t* place)
     void atomic_store "ctok_store" (uint64_t* place, uint64_t value)
+    uint32_t atomic_load32 "ctok_load32" (const uint32_t* place)
+    void atomic_store32 "ctok_store32" (uint32_t* place, uint32_t value)
     uint64_t atomic_add "ctok_add" (uint64_t* place, uint64_t amount)  # returns the old value
     bint atomic_swap_if "ctok_swap_if" (uint64_t* place, uint64_t expected, uint64_t value)
 

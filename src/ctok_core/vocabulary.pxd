@@ -1,11 +1,14 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from ctok_core.pieces cimport Piece
+
 
 cdef enum:
     NO_TOKEN = -1
     ID_BITS = 21
     ID_MASK = (1 << ID_BITS) - 1
+    EXPECTED_AT_ONCE = 64
     MAX_IDS = ID_MASK - 1  # the two highest numbers serve as marks
 
 
@@ -34,7 +37,7 @@ cdef class Vocabulary:
     cdef int put_spelled(self, uint32_t token, object raw, str alphabet) except -1
     cdef int index(self) except -1
     cdef uint32_t* slot_of(self, const uint8_t* text, size_t size, uint64_t hashed) noexcept nogil
-    cdef void expect(self, const uint8_t* text, size_t size) noexcept nogil
+    cdef void expect(self, const Piece* pieces, size_t count) noexcept nogil
     cdef int32_t find(self, const uint8_t* text, size_t size) noexcept nogil
     cdef int32_t find_str(self, object text) except -2
 

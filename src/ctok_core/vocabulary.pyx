@@ -174,9 +174,23 @@ cdef class Vocabulary:
             at = (at + 1) & self.slot_mask
         return self.slots + at
 
-    cdef void expect(self, const uint8_t* text, size_t size) noexcept nogil:
-        """Start fetching what find() will read first."""
-        prefetch(self.slots + (hash_bytes(text, size, seed) & self.slot_mask))
+    cdef void expect(self, const Piece* pieces, size_t count) noexcept nogil:
+        """Fetch what find() will read for a few pieces: all slots, all spellings, all texts."""
+        cdef uint64_t[EXPECTED_AT_ONCE] hashes
+        cdef uint32_t[EXPECTED_AT_ONCE] tokens
+        cdef uint32_t slot
+        cdef size_t i
+        for i in range(count):
+            hashes[i] = hash_bytes(pieces[i].text, min(pieces[i].size, <uint32_t>32), seed)
+            prefetch(self.slots + (hashes[i] & self.slot_mask))
+        if count < 4 or not self.size:
+            return
+        for i in range(count):
+            slot = self.slots[hashes[i] & self.slot_mask] ^ fingerprint(hashes[i])
+            tokens[i] = slot - 1 & -<uint32_t>(slot - 1 < self.size)
+            prefetch(self.spellings + tokens[i])
+        for i in range(count):
+            prefetch(self.text_of(tokens[i]))
 
     cdef int32_t find(self, const uint8_t* text, size_t size) noexcept nogil:
         if size > MAX_TOKEN_SIZE:

@@ -27,6 +27,7 @@ cdef enum:
     FEWEST_TASKS = 4
     TASKS_PER_THREAD = 16
     ROW_COST = 16  # in units
+    UNITS_PER_KEY = 128  # few corpora bring the cache fewer new keys
 
 
 cdef struct Task:
@@ -215,6 +216,7 @@ cdef Rows encode_shared(
     cdef BatchJob job = BatchJob()
     job.driver, job.request, job.texts, job.rows = driver, request[0], texts, Rows(count)
     job.plan(units, threads)
+    driver.cache.expect(units // UNITS_PER_KEY)
     threads = max(1, min(threads, job.task_count, max(2 * units // SHARED_UNITS, <size_t>2)))
     if space.partner is None:
         space.partner = Workspace()

@@ -1,141 +1,93 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint32_t, uint64_t
 
-from ctok_core.memory cimport Arena
-from ctok_core.primitives cimport atomic_load, load64
+from ctok_core.engine.values cimport INLINE, Value
+from ctok_core.primitives cimport atomic_load32, atomic_store32
 
 
 cdef enum:
-    SHORT_KEY = 15  # bytes that an entry holds itself
-    LONG_KEY = 128
-    INLINE = 4  # numbers that a value holds itself
-    SPILLED = 0xFF
-    AT_ONCE = 256  # stretches whose cache lines are asked for before any is read
-
-
-cdef struct Value:
-    # Up to four numbers, the last below 2^24, with their count in the top byte. If that byte is
-    # SPILLED, `low` points to the numbers, which are padded, and `high` has their count.
-    uint64_t low
-    uint64_t high
+    PROBES = 32  # slots that a key may take
 
 
 cdef struct Entry:
+    # In the log, a long key's text follows it, and then any spilled numbers.
     uint64_t head  # a short key's first bytes, or a long key's hash
     uint64_t tail  # the other bytes, the size and the tag; written last, and 0 until then
     Value value
 
 
+cdef struct Log:
+    # Entries in the order of their arrival. Places and sizes in it are counted in entries.
+    Entry* entries  # the first stays all zeros, and stands for none
+    size_t size
+    uint64_t filled  # the number of keys in the high half, and the room they take in the low
+    uint64_t users
+
+
+cdef struct Index:
+    uint32_t* slots  # each 0, or some bits of a key's hash above the place of its entry
+    int shift  # from a hash to its first slot
+    uint32_t place_mask
+    Entry* entries
+
+
 cdef struct Table:
-    Entry* entries  # two in each cache line
-    int shift  # from a hash to a line
-    size_t size  # in entries
-    size_t most_used
-    uint8_t* store  # spilled numbers, each followed by its key if that is long
-    size_t store_size
-    uint64_t used  # entries
-    uint64_t store_used
+    Index index
+    Log* log
+    size_t size  # in slots
     uint64_t users
     uint64_t replacing  # a lock
-
-
-cdef struct Query:
-    const uint8_t* text  # padded
-    uint32_t size
-    uint8_t tag  # below 16; results for one text with different tags are kept apart
-    bint cached  # whether it is worth keeping
-    Value* value  # where the result goes
-    uint64_t head, tail, hash
-    const Value* twin  # the result of an equal query
-
-
-cdef struct Misses:
-    Query** items  # each distinct query that the cache cannot answer
-    size_t count
-    Query** repeats  # the others
-    size_t repeat_count
 
 
 @cython.final
 cdef class Cache:
     cdef uint64_t current  # a Table*, or 0 before the first use
     cdef uint64_t guard
-    cdef size_t first_size
+    cdef uint64_t expected_keys
 
+    cdef void expect(self, size_t keys) noexcept nogil
     cdef Table* refresh(self, Table** held) except NULL nogil
     cdef int replace(self, Table* old) except -1 nogil
 
 
 cdef void release(Table* table) noexcept nogil
-cdef void aim(
-    const Table* table,
-    const uint8_t* text,
-    const uint32_t* cuts,
-    size_t count,
-    uint64_t tag,
-    Value* values,
-    const Entry** lines,
-) noexcept nogil
-cdef int recall(
-    const Table* table, Query* queries, size_t count, Misses* misses, Arena* arena
-) except -1 nogil
-cdef void remember(Table* table, const Misses* misses) noexcept nogil
+cdef size_t reserve(Table* table, uint64_t keys, size_t size) noexcept nogil
 
 
-cdef inline uint32_t* probe(
-    const Entry** lines, Value* values, size_t first, size_t end, uint32_t* missed
-) noexcept nogil:
-    """Try the lines that aim() chose, without a branch. List the misses, and return their end."""
-    cdef const Entry* entry
-    cdef Value key
-    cdef uint64_t wrong
-    cdef size_t i
-    for i in range(first, end):
-        key, entry = values[i], lines[i - first]
-        entry += entry.head != key.low
-        wrong = atomic_load(&entry.tail) ^ key.high
-        wrong |= entry.head ^ key.low
-        values[i] = entry.value
-        missed[0] = i
-        missed += wrong != 0
-    return missed
+cdef inline uint64_t hash_key(uint64_t head, uint64_t tail) noexcept nogil:
+    return head * 0x9E3779B97F4A7C15ULL + tail * 0xD6E8FEB86659FD93ULL
 
 
-cdef inline bint is_worth_keeping(const uint8_t* text, uint32_t size) noexcept nogil:
-    """Scripts without spaces, from U+3000 on, make long keys that hardly ever come again."""
-    return size <= SHORT_KEY or (size <= LONG_KEY and text[size - 3] < 0xE3)
+cdef inline size_t key_bytes(uint64_t tail) noexcept nogil:
+    """Return the room for a key's text after its entry. Only a short key sets the top bit."""
+    return 0 if tail >> 63 else <uint32_t>tail + 3 & ~3
 
 
-cdef inline Value spilled(const uint32_t* numbers, size_t count) noexcept nogil:
-    return Value(<uintptr_t>numbers, <uint64_t>SPILLED << 56 | count)
+cdef inline size_t extent(uint64_t tail, size_t count) noexcept nogil:
+    """Return the room that a key with this many numbers takes in the log."""
+    cdef size_t extra = key_bytes(tail) + (count * sizeof(uint32_t) if count > INLINE else 0)
+    return 1 + (extra + sizeof(Entry) - 1) // sizeof(Entry)
 
 
-cdef inline Value value_of(const uint32_t* numbers, size_t count) noexcept nogil:
-    """Wrap padded numbers, which must outlive the value if there are more than four."""
-    if count > INLINE:
-        return spilled(numbers, count)
-    return Value(load64(numbers), load64(numbers + 2) << 8 >> 8 | <uint64_t>count << 56)
+cdef inline uint32_t* slot_at(const Index* index, uint64_t hashed, size_t attempt) noexcept nogil:
+    """Stepping by XOR stays in one cache line for long, and never runs off the end."""
+    return index.slots + (hashed >> index.shift ^ attempt)
 
 
-cdef inline bint is_spilled(const Value* value) noexcept nogil:
-    return value.high >> 56 == SPILLED
+cdef inline bint may_hold(const Index* index, uint32_t slot, uint64_t hashed) noexcept nogil:
+    return slot ^ <uint32_t>hashed <= index.place_mask
 
 
-cdef inline size_t count_of(const Value* value) noexcept nogil:
-    return value.high << 8 >> 8 if is_spilled(value) else value.high >> 56
+cdef inline Entry* entry_in(const Index* index, uint32_t slot) noexcept nogil:
+    return index.entries + (slot & index.place_mask)
 
 
-cdef inline uint32_t* unpack(const Value* value, uint32_t* out) noexcept nogil:
-    """Write the numbers to padded memory, and return their end."""
-    cdef size_t count = value.high >> 56
-    if count != SPILLED:
-        memcpy(out, value, sizeof(Value))
-        (<uint8_t*>out)[sizeof(Value) - 1] = 0
-        return out + count
-    count = count_of(value)
-    if count <= 16:  # a fixed size spares a call
-        memcpy(out, <void*><uintptr_t>value.low, 64)
-    else:
-        memcpy(out, <void*><uintptr_t>value.low, count * sizeof(uint32_t))
-    return out + count
+cdef inline void link(const Index* index, uint64_t hashed, size_t place) noexcept nogil:
+    """Give a finished entry a free slot. If two threads take the same one, an entry is lost."""
+    cdef uint32_t* slot
+    cdef size_t attempt
+    for attempt in range(PROBES):
+        slot = slot_at(index, hashed, attempt)
+        if not atomic_load32(slot):
+            atomic_store32(slot, <uint32_t>hashed & ~index.place_mask | place)
+            break

@@ -1,39 +1,38 @@
-"""A bounded cache from short stretches of text to their ids, shared by all threads.
+"""The memory of a bounded cache from short stretches of text to their ids, shared by all threads.
 
-Entries never change once published, so readers take no lock. A full table is replaced by a larger
-one, or by an empty one at the budget, and is freed when its last user lets go. Keys are compared
-whole, and probes are bounded, so text chosen to collide only misses.
+Entries are appended to a log and never change, so readers take no lock, and frequent words, which
+come first, lie close together. A table is an index of the log, and growing replaces only that. A
+full log is replaced by an empty one. Each is freed when its last user lets go.
 """
 
 import operator
-import os
 
 cimport cython
-from libc.string cimport memcmp, memset
+from libc.stdint cimport uint8_t, uintptr_t
+from libc.stdlib cimport free
 
 from ctok_core.engine.pool cimport lock, try_lock, unlock
-from ctok_core.hashing cimport hash_bytes
-from ctok_core.memory cimport PADDING, allocate_table, arena_take, free_table
-from ctok_core.primitives cimport atomic_add, atomic_load, atomic_store, atomic_swap_if, prefetch
+from ctok_core.engine.values cimport count_of
+from ctok_core.memory cimport CACHE_LINE, PADDING, allocate, allocate_table, free_table
+from ctok_core.primitives cimport (
+    atomic_add,
+    atomic_load,
+    atomic_store,
+    atomic_swap_if,
+    highest_bit,
+    prefetch,
+)
 
 
 cdef enum:
-    FIRST_SIZE = 1 << 12  # entries
-    STORE_PER_ENTRY = 32  # bytes
-    PROBES = 8
+    # A tokenizer that sees little text takes little memory.
+    FIRST_SIZE = 1 << 11  # of a log, and of its index
+    SECOND_SIZE = 1 << 16  # of an index; its log has the full size
     SMALLEST_BUDGET = 1 << 20
-    CLAIMED = 1  # a tail that no key has
+    MOST_BYTES = 1 << 30  # whatever the budget, since a slot has 32 bits
+    LINKED_AT_ONCE = 64
 
-cdef uint64_t secret = int.from_bytes(os.urandom(8))
 cdef size_t budget = 64 << 20
-
-# A short key is its text, filled up to 16 bytes with 0xFF, which UTF-8 never has, and then its
-# tag flips bits of the last byte. A long key's tail is its size, under its tag. The last filler
-# is for a text too long to be a short key, and matches none.
-cdef uint8_t[SHORT_KEY + 2][16] fillers
-memset(fillers, 0xFF, sizeof(fillers))
-for key_size in range(SHORT_KEY + 1):
-    memset(fillers[key_size], 0, key_size)
 
 
 def cache_budget():
@@ -49,241 +48,107 @@ def set_cache_budget(size):
     budget = min(size, 1 << 36)
 
 
-cdef inline uint64_t hash_key(uint64_t head, uint64_t tail) noexcept nogil:
-    return head * 0x9E3779B97F4A7C15ULL + tail * 0xD6E8FEB86659FD93ULL
+cdef inline size_t largest_log() noexcept nogil:
+    """The log may take seven eighths of the budget, and the index the rest."""
+    return min(budget, <size_t>MOST_BYTES) // 8 * 7 // sizeof(Entry)
 
 
-cdef inline Value short_key(const uint8_t* text, size_t size, uint64_t tag) noexcept nogil:
-    cdef const uint8_t* filler = fillers[size]
-    return Value(load64(text) | load64(filler), (load64(text + 8) | load64(filler + 8)) ^ tag << 56)
+cdef inline size_t largest_index() noexcept nogil:
+    return <size_t>1 << highest_bit(min(budget, <size_t>MOST_BYTES) // 8 // sizeof(uint32_t))
 
 
-cdef inline bint is_long(uint64_t tail) noexcept nogil:
-    return not tail >> 63
+cdef inline size_t index_for(size_t keys) noexcept nogil:
+    """Return the size of an index that these keys fill less than half, if the budget allows."""
+    return min(<size_t>2 << highest_bit(2 * keys | 1), largest_index())
 
 
-cdef inline size_t stored_size(size_t count, uint64_t tail) noexcept nogil:
-    """Return the bytes of the store that an entry needs."""
-    if is_long(tail):
-        return count * sizeof(uint32_t) + (<uint32_t>tail + 3 & ~3)
-    return count * sizeof(uint32_t) if count > INLINE else 0
-
-
-cdef inline const uint8_t* long_key(const Value* value) noexcept nogil:
-    return <const uint8_t*><uintptr_t>value.low + count_of(value) * sizeof(uint32_t)
-
-
-cdef void aim(
-    const Table* table,
-    const uint8_t* text,
-    const uint32_t* cuts,
-    size_t count,
-    uint64_t tag,
-    Value* values,
-    const Entry** lines,
-) noexcept nogil:
-    """Ask for the first cache line of each stretch between cuts. Its key waits in `values`."""
-    cdef const Entry* entries = table.entries
-    cdef Value key
-    cdef int shift = table.shift
-    cdef size_t i
-    for i in range(count):
-        key = short_key(text + cuts[i], min(cuts[i + 1] - cuts[i], <uint32_t>SHORT_KEY + 1), tag)
-        values[i] = key
-        lines[i] = entries + 2 * (hash_key(key.low, key.high) >> shift)
-        prefetch(lines[i])
-
-
-cdef inline void make_key(Query* query) noexcept nogil:
-    cdef Value key
-    if query.size <= SHORT_KEY:
-        key = short_key(query.text, query.size, query.tag)
-    else:
-        key = Value(
-            hash_bytes(query.text, query.size, secret), query.size | <uint64_t>query.tag << 56
-        )
-    query.head, query.tail, query.hash = key.low, key.high, hash_key(key.low, key.high)
-
-
-cdef inline const Entry* find(const Table* table, const Query* query) noexcept nogil:
-    cdef const Entry* entry = table.entries + 2 * (query.hash >> table.shift)
-    cdef uint64_t tail
-    # Either place of the first line is as likely as the other, so choose without a branch.
-    cdef const Entry* likely = entry + (entry.head != query.head)
-    if atomic_load(&likely.tail) == query.tail and likely.head == query.head:
-        return likely
-    for _ in range(PROBES):
-        tail = atomic_load(&entry.tail)
-        if tail == query.tail and entry.head == query.head:
-            return entry
-        if not tail:
-            break
-        entry += 1
-    return NULL
-
-
-cdef inline bint are_equal(const Query* one, const Query* other) noexcept nogil:
-    return (
-        one.head == other.head
-        and one.tail == other.tail
-        and (one.size <= SHORT_KEY or memcmp(one.text, other.text, one.size) == 0)
-    )
-
-
-cdef int recall(
-    const Table* table, Query* queries, size_t count, Misses* misses, Arena* arena
-) except -1 nogil:
-    """Answer the queries that the table knows, and list the others."""
-    cdef Query* recent[256]  # misses by hash, to notice a new word that comes twice
-    cdef Query** slot
-    cdef Query* query
-    cdef const Entry* entry
-    cdef size_t i, mask = 255 if count > 16 else 7
-    misses.items = <Query**>arena_take(arena, 2 * count * sizeof(Query*))
-    misses.repeats = misses.items + count
-    misses.count = misses.repeat_count = 0
-    memset(recent, 0, (mask + 1) * sizeof(Query*))
-    for i in range(count):
-        if queries[i].cached:
-            make_key(queries + i)
-            prefetch(table.entries + 2 * (queries[i].hash >> table.shift))
-    for i in range(count):
-        query = queries + i
-        if query.cached:
-            entry = find(table, query)
-            if entry and (
-                query.size <= SHORT_KEY
-                or memcmp(long_key(&entry.value), query.text, query.size) == 0
-            ):
-                query.value[0] = entry.value
-                continue
-            slot = &recent[query.hash >> 56 & mask]
-            if slot[0] and are_equal(slot[0], query):
-                query.twin = slot[0].value
-                misses.repeats[misses.repeat_count] = query
-                misses.repeat_count += 1
-                continue
-            slot[0] = query
-        misses.items[misses.count] = query
-        misses.count += 1
-    return 0
-
-
-cdef inline uint8_t* put(
-    Table* table, uint64_t head, uint64_t tail, Value value, const uint8_t* key, uint8_t* store
-) noexcept nogil:
-    """Add an entry if there is a place, using and returning the free part of the store."""
-    cdef Entry* entry = table.entries + 2 * (hash_key(head, tail) >> table.shift)
-    cdef size_t count = count_of(&value), size = stored_size(count, tail)
-    cdef uint32_t[INLINE] numbers
-    cdef const void* source = <const void*><uintptr_t>value.low
-    for _ in range(PROBES):
-        if not atomic_load(&entry.tail) and atomic_swap_if(&entry.tail, 0, CLAIMED):
-            break
-        entry += 1
-    else:
-        return store
-    if size:
-        if not is_spilled(&value):
-            unpack(&value, numbers)
-            source = numbers
-        memcpy(store, source, count * sizeof(uint32_t))
-        if is_long(tail):
-            memcpy(store + count * sizeof(uint32_t), key, <uint32_t>tail)
-        value = spilled(<uint32_t*>store, count)
-    elif is_spilled(&value):
-        value = value_of(<const uint32_t*>source, count)
-    entry.head = head
-    entry.value = value
-    atomic_store(&entry.tail, tail)
-    return store + size
+cdef inline size_t key_count(const Log* log) noexcept nogil:
+    return atomic_load(&log.filled) >> 32
 
 
 cdef inline bint is_full(const Table* table) noexcept nogil:
     return (
-        atomic_load(&table.used) > table.most_used
-        or atomic_load(&table.store_used) > table.store_size
+        <uint32_t>atomic_load(&table.log.filled) > table.log.size
+        or key_count(table.log) > table.size // 4 * 3
     )
 
 
-cdef void remember(Table* table, const Misses* misses) noexcept nogil:
-    """Keep the results of the misses, now that they are known, and answer their repeats."""
-    cdef const Query* query
-    cdef size_t i, count = 0, size = 0, start
-    cdef uint8_t* store
-    for i in range(misses.repeat_count):
-        misses.repeats[i].value[0] = misses.repeats[i].twin[0]
-    for i in range(misses.count):
-        query = misses.items[i]
-        if query.cached:
-            count += 1
-            size += stored_size(count_of(query.value), query.tail)
-    if not count:
-        return
-    atomic_add(&table.used, count)
-    start = atomic_add(&table.store_used, size)
-    if start + size > table.store_size:
-        return
-    store = table.store + start
-    for i in range(misses.count):
-        query = misses.items[i]
-        if query.cached:
-            store = put(table, query.head, query.tail, query.value[0], query.text, store)
+cdef size_t reserve(Table* table, uint64_t keys, size_t size) noexcept nogil:
+    """Return the place of some room in the log, or 0 if there is none."""
+    if is_full(table):
+        return 0
+    size = min(size, table.log.size)
+    cdef size_t place = <uint32_t>atomic_add(&table.log.filled, keys << 32 | size)
+    return place if place + size <= table.log.size else 0
 
 
-cdef inline size_t bytes_of(size_t size) noexcept nogil:
-    return size * (sizeof(Entry) + STORE_PER_ENTRY)
+cdef Log* new_log(size_t size) except NULL nogil:
+    """Only the pages that are written cost memory."""
+    cdef Log* log = <Log*>allocate_table(CACHE_LINE + size * sizeof(Entry) + PADDING)
+    log.entries, log.size, log.filled = <Entry*>(<uint8_t*>log + CACHE_LINE), size, 1
+    return log
 
 
-cdef Table* new_table(size_t size) except NULL nogil:
-    # One block holds the entries, room for the last probes, the table itself and the store.
-    cdef Entry* entries = <Entry*>allocate_table(bytes_of(size))
-    cdef Table* table = <Table*>(entries + size + PROBES)
-    table.entries, table.size, table.users = entries, size, 1
-    # A crowded table is slower, but not as slow as one that has just been emptied.
-    table.most_used = size * (7 if bytes_of(2 * size) > budget else 5) // 8
-    table.shift = 64
-    while size > 2:
-        size //= 2
-        table.shift -= 1
-    table.store = <uint8_t*>(table + 1) + PADDING
-    table.store_size = <uint8_t*>entries + bytes_of(table.size) - table.store - PADDING
-    return table
-
-
-cdef void copy_entries(const Table* old, Table* table) noexcept nogil:
-    cdef uint8_t* store = table.store
+cdef void link_all(const Index* index, size_t end) noexcept nogil:
+    """Link a log's entries, up to the first that is not finished. The oldest get the best slots."""
+    cdef uint64_t[LINKED_AT_ONCE] hashes
+    cdef uint32_t[LINKED_AT_ONCE] places
     cdef const Entry* entry
-    cdef uint64_t tail
-    cdef size_t i
-    for i in range(old.size + PROBES):
-        entry = old.entries + i
-        tail = atomic_load(&entry.tail)
-        if tail and tail != CLAIMED:
-            store = put(table, entry.head, tail, entry.value, long_key(&entry.value), store)
-            table.used += 1
-    table.store_used = store - table.store
+    cdef size_t i, place = 1, count = LINKED_AT_ONCE
+    while count == LINKED_AT_ONCE:
+        count = 0
+        while count < LINKED_AT_ONCE and place < end and atomic_load(&index.entries[place].tail):
+            entry = index.entries + place
+            hashes[count], places[count] = hash_key(entry.head, entry.tail), place
+            prefetch(slot_at(index, hashes[count], 0))
+            place += extent(entry.tail, count_of(&entry.value))
+            count += 1
+        for i in range(count):
+            link(index, hashes[i], places[i])
+
+
+cdef int fill_table(Table* table, size_t size, Log* log, size_t log_size) except -1 nogil:
+    """Index a log, or if that is NULL start one of `log_size`."""
+    table.log = log = log if log else new_log(log_size)
+    atomic_add(&log.users, 1)
+    table.size = size
+    table.index.slots = <uint32_t*>allocate_table(size * sizeof(uint32_t))
+    table.index.shift = 64 - highest_bit(size)
+    table.index.place_mask = (2U << highest_bit(log.size - 1)) - 1
+    table.index.entries = log.entries
+    link_all(&table.index, log.size)
+    return 0
 
 
 cdef void release(Table* table) noexcept nogil:
     if table and atomic_add(&table.users, <uint64_t>-1) == 1:
-        free_table(table.entries)
+        if table.log and atomic_add(&table.log.users, <uint64_t>-1) == 1:
+            free_table(table.log)
+        free_table(table.index.slots)
+        free(table)
+
+
+cdef inline bint is_outgrown(const Table* table, size_t expected_keys) noexcept nogil:
+    return (
+        is_full(table)
+        or table.size < index_for(max(key_count(table.log), expected_keys))
+        or table.log.size > largest_log()
+    )
 
 
 @cython.final
 cdef class Cache:
-    def __cinit__(self, size_t expected_entries=0):
-        self.first_size = FIRST_SIZE
-        while self.first_size < 2 * expected_entries:
-            self.first_size *= 2
-
     def __dealloc__(self):
         release(<Table*><uintptr_t>self.current)
+
+    cdef void expect(self, size_t keys) noexcept nogil:
+        """Have the index grow for so many keys in one step, since each step reads the whole log."""
+        atomic_store(&self.expected_keys, keys)
 
     cdef Table* refresh(self, Table** held) except NULL nogil:
         """Make `held`, which the caller must release in the end, the newest table."""
         cdef Table* old = held[0]
-        if old and (is_full(old) or bytes_of(old.size) > budget) and try_lock(&old.replacing):
+        if old and is_outgrown(old, atomic_load(&self.expected_keys)) and try_lock(&old.replacing):
             self.replace(old)
         elif not atomic_load(&self.current):
             self.replace(NULL)
@@ -296,17 +161,22 @@ cdef class Cache:
         return held[0]
 
     cdef int replace(self, Table* old) except -1 nogil:
-        cdef size_t size = self.first_size
+        cdef size_t size = max(index_for(atomic_load(&self.expected_keys)), <size_t>FIRST_SIZE)
+        cdef size_t log_size = largest_log() if old or size > FIRST_SIZE else FIRST_SIZE
+        cdef Log* kept = NULL
         if old:
-            # Moving entries costs more than empty memory does, while the table is small.
-            size = old.size * (32 if old.size == FIRST_SIZE else 2)
-        while bytes_of(size) > budget:
-            size //= 2
-        cdef Table* table = new_table(size)
-        if old and size > old.size:
-            copy_entries(old, table)
-        lock(&self.guard)
-        cdef bint replaced = atomic_swap_if(&self.current, <uintptr_t>old, <uintptr_t>table)
-        unlock(&self.guard)
-        release(old if replaced else table)
+            size = max(size, index_for(key_count(old.log)), old.size, <size_t>SECOND_SIZE)
+            size = min(size, largest_index())
+            if size > old.size and old.log.size == log_size:
+                kept = old.log
+        cdef Table* table = <Table*>allocate(1, sizeof(Table))
+        table.users = 1
+        try:
+            fill_table(table, size, kept, log_size)
+            lock(&self.guard)
+            if atomic_swap_if(&self.current, <uintptr_t>old, <uintptr_t>table):
+                table = old
+            unlock(&self.guard)
+        finally:
+            release(table)  # whichever is not current
         return 0

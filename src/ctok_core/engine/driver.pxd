@@ -1,9 +1,10 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from ctok_core.engine.cache cimport Cache, Value
+from ctok_core.engine.cache cimport Cache
 from ctok_core.engine.cutter cimport Cutter
 from ctok_core.engine.pipeline cimport Pipeline
+from ctok_core.engine.values cimport Value
 from ctok_core.engine.window cimport Window
 from ctok_core.engine.workspace cimport Output, Workspace
 from ctok_core.pieces cimport Special

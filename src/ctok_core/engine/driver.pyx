@@ -8,23 +8,21 @@ cimport cython
 from libc.stdint cimport uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
-from ctok_core.engine.cache cimport (
+from ctok_core.engine.cache cimport Entry, Table
+from ctok_core.engine.pipeline cimport ALIGNED, NO_ID, STARTS_TEXT
+from ctok_core.engine.queries cimport (
     AT_ONCE,
     SHORT_KEY,
-    Entry,
     Misses,
     Query,
-    Table,
     aim,
-    count_of,
-    is_spilled,
     is_worth_keeping,
+    locate,
     probe,
     recall,
     remember,
-    unpack,
 )
-from ctok_core.engine.pipeline cimport ALIGNED, NO_ID, STARTS_TEXT
+from ctok_core.engine.values cimport count_of, is_spilled, unpack
 from ctok_core.engine.window cimport WINDOW_ROWS, WINDOW_UNITS, Reader, read_window
 from ctok_core.engine.workspace cimport RECORD, Record, room_for, write_values
 from ctok_core.memory cimport arena_take
@@ -62,18 +60,20 @@ cdef inline uint32_t* look_up(
 
     `starts` lists the chunks that are tagged as starting a text, and then the number of chunks.
     """
-    cdef const Entry* lines[AT_ONCE]
+    cdef uint64_t[AT_ONCE] hashes
+    cdef const Entry* likely[AT_ONCE]
     cdef const uint32_t* cuts = window.cuts
     cdef const uint8_t* text = window.text
     cdef size_t first = 0, count, at
     while first < window.chunk_count:
         count = min(window.chunk_count - first, <size_t>AT_ONCE)
-        aim(table, text, cuts + first, count, tag, values + first, lines)
+        aim(table, text, cuts + first, count, tag, values + first, hashes)
         while starts[0] < first + count:
             at = starts[0]
-            aim(table, text, cuts + at, 1, tag | STARTS_TEXT, values + at, lines + at - first)
+            aim(table, text, cuts + at, 1, tag | STARTS_TEXT, values + at, hashes + at - first)
             starts += 1
-        missed = probe(lines, values, first, first + count, missed)
+        locate(table, hashes, count, likely)
+        missed = probe(likely, values, first, first + count, missed)
         first += count
     return missed
 
@@ -179,7 +179,8 @@ cdef class Driver:
         self.pipeline, self.cutter, self.common_words = pipeline, cutter, common_words
         if common_words is not None:
             self.words_to_learn = min(common_words.size, <uint32_t>MOST_COMMON_WORDS)
-        self.cache = Cache(2 * self.words_to_learn)
+        self.cache = Cache()
+        self.cache.expect(3 * self.words_to_learn // 2)
 
     cdef int learn_common_words(self, Workspace space, Special special) except -1 nogil:
         """Encode them in bulk, which is several times cheaper than meeting them one by one."""

@@ -11,7 +11,7 @@ cdef enum:
     STALE = 16  # shared calls in a row, after which the pace is measured again
     ALLOWANCE = 100  # one part in this many of the time is put aside
     # In nanoseconds:
-    WORTH_SHARING = 30_000
+    WORTH_SHARING = 8_000
     STAKE = 100_000
     MOST_CREDIT = 1_000_000
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, uint32_t
 
-from ctok_core.engine.cache cimport Misses, Query
+from ctok_core.engine.queries cimport Misses, Query
 from ctok_core.engine.workspace cimport Output, Workspace
 from ctok_core.models.model cimport Model
 from ctok_core.pieces cimport Context, Piece, Pieces

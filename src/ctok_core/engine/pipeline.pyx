@@ -5,19 +5,19 @@ chunk that has several, repeat far more often than their chunks, so they are cac
 """
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
-from ctok_core.engine.cache cimport (
+from ctok_core.engine.cache cimport Entry
+from ctok_core.engine.queries cimport (
     SHORT_KEY,
-    Entry,
-    Value,
     aim,
     is_worth_keeping,
+    locate,
     probe,
     recall,
     remember,
-    value_of,
 )
+from ctok_core.engine.values cimport Value, value_of
 from ctok_core.engine.workspace cimport RECORD, Record, room_for, write_values
 from ctok_core.memory cimport Arena, arena_reset, arena_take
 from ctok_core.models.model cimport DELICATE, Token, Word
@@ -25,11 +25,12 @@ from ctok_core.models.unigram cimport Unigram
 from ctok_core.pieces cimport MAX_PIECE_SIZE, TEXT, Span, account
 from ctok_core.stages.chain cimport add_spans
 from ctok_core.utf8 cimport char_size
-from ctok_core.vocabulary cimport NO_TOKEN
+from ctok_core.vocabulary cimport EXPECTED_AT_ONCE, NO_TOKEN
 
 
 cdef enum:
     BATCH = 256  # fragments
+    MANY = 16  # tokens; a chunk with more seldom comes again, and its fragments will do
     LONG_RUN = 3  # from here on, a run's fragments are worth looking up together
 
 
@@ -131,6 +132,8 @@ cdef class Pipeline:
         if self.carries_score or (self.model.has_delicate_fragments and not aligned):
             for i in range(count):
                 self.redo_if_delicate(space, misses.items[i], results + i)
+                if self.model.has_delicate_fragments and results[i].end - results[i].start > MANY:
+                    misses.items[i].cached = False
         for i in range(count):
             misses.items[i].value[0] = value_of(
                 space.fresh.items + results[i].start, results[i].end - results[i].start
@@ -168,16 +171,18 @@ cdef class Pipeline:
         cdef bint shortcuts = self.model.has_shortcuts, costly = self.model.has_delicate_fragments
         if costly:  # even short fragments are worth finding in the cache, but offsets are not there
             longest_uncut = MAX_PIECE_SIZE if aligned else 0
-        for i in range(pieces.count if shortcuts else 0):
-            self.model.expect(pieces.items[i].text, pieces.items[i].size)
         for i in range(pieces.count):
             piece = pieces.items + i
+            if shortcuts and not i % EXPECTED_AT_ONCE:
+                self.model.expect(piece, min(pieces.count - i, <size_t>EXPECTED_AT_ONCE))
             run.piece, run.cuts, run.count, run.token = piece, run.uncut, 1, piece.token
             run.uncut[0], run.uncut[1] = 0, piece.size
             if shortcuts and piece.token == NO_TOKEN:
                 self.divide(run, longest_uncut, &space.context)
-            # A chunk's only fragment will be cached as that chunk.
-            run.cached = costly | (run.count > 1) | has_sibling(pieces, i)
+            # A chunk's only fragment will be cached as that chunk. A short one may come in others.
+            run.cached = (
+                (run.count > 1) | has_sibling(pieces, i) | costly & (piece.size <= SHORT_KEY)
+            )
             while True:
                 left = run.count - min(run.count, room)
                 run.count -= left
@@ -218,20 +223,23 @@ cdef class Pipeline:
         cdef Value[BATCH] values
         cdef uint32_t[BATCH + 1] missed
         cdef Query[BATCH] queries
-        cdef const Entry* lines[BATCH]
-        cdef const Entry** line = lines
+        cdef uint64_t[BATCH] hashes
+        cdef const Entry* entries[BATCH]
+        cdef const Entry** likely = entries
         cdef Value* value = values
         cdef Query* query = queries
         cdef const Run* run
         cdef uint8_t tag = FRAGMENT | (STARTS_TEXT if space.context.special == TEXT else 0)
-        cdef size_t i, k
+        cdef size_t i, k, aimed = 0
         for i in range(count):
             run = runs + i
             if run.count >= LONG_RUN:
-                aim(space.table, run.piece.text, run.cuts, run.count, tag, value, line)
-                line += run.count
+                aim(space.table, run.piece.text, run.cuts, run.count, tag, value, hashes + aimed)
+                aimed += run.count
             value += run.count
-        value, line = values, lines
+        if aimed:
+            locate(space.table, hashes, aimed, entries)
+        value = values
         for i in range(count):
             run = runs + i
             if run.token != NO_TOKEN:
@@ -241,9 +249,9 @@ cdef class Pipeline:
                 for k in range(run.count):
                     query = ask(query, run, k, tag, value)
             else:
-                for k in range(probe(line, value, 0, run.count, missed) - &missed[0]):
+                for k in range(probe(likely, value, 0, run.count, missed) - &missed[0]):
                     query = ask(query, run, missed[k], tag, value)
-                line += run.count
+                likely += run.count
             value += run.count
         self.encode_fragments(space, queries, query - queries)
         value = values

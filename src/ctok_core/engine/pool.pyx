@@ -19,6 +19,7 @@ from cpython.pythread cimport (
     PyThread_type_lock,
 )
 from cpython.ref cimport PyObject
+from libc.stdlib cimport getenv
 
 from ctok_core.pieces cimport Call, check_interrupt
 from ctok_core.primitives cimport atomic_add, atomic_load, atomic_store, atomic_swap_if, pause
@@ -75,8 +76,8 @@ cpdef size_t thread_count(object requested) except 0:
     """Resolve a `threads=` argument: None means CTOK_THREADS, or else every usable CPU."""
     global cpu_count
     if requested is None:
-        setting = os.environ.get("CTOK_THREADS")
-        if not setting:
+        # os.environ takes most of a microsecond to find nothing.
+        if not getenv("CTOK_THREADS") or not (setting := os.environ.get("CTOK_THREADS")):
             cpu_count = cpu_count or usable_cpus()
             return cpu_count
         if not setting.strip().isdecimal() or int(setting) < 1:

@@ -1,8 +1,9 @@
 cimport cython
 from libc.stdint cimport uint32_t
 
-from ctok_core.engine.cache cimport INLINE, Table, Value, count_of, is_spilled, unpack
+from ctok_core.engine.cache cimport Table
 from ctok_core.engine.pace cimport Pace
+from ctok_core.engine.values cimport INLINE, Value, count_of, is_spilled, unpack
 from ctok_core.memory cimport PADDING, Arena
 from ctok_core.pieces cimport Call
 

@@ -15,7 +15,7 @@ from ctok_core.models.lanes cimport LANE_SYMBOLS, LANES, merge_short_words
 from ctok_core.models.model cimport UNKNOWN
 from ctok_core.models.pairs cimport NO_RANK, rank_of_pair, result_of
 from ctok_core.models.queue cimport Queue, pop, push
-from ctok_core.pieces cimport account
+from ctok_core.pieces cimport Piece, account
 from ctok_core.trie cimport Match
 from ctok_core.utf8 cimport char_size, read_char
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
@@ -116,9 +116,9 @@ cdef class BPE(Model):
         free(self.first_symbols)
         free(self.byte_pair_ranks)
 
-    cdef void expect(self, const uint8_t* text, uint32_t size) noexcept nogil:
-        if self.keeps_whole_words and size <= LANE_SYMBOLS:
-            self.vocabulary.expect(text, size)
+    cdef void expect(self, const Piece* pieces, size_t count) noexcept nogil:
+        if self.keeps_whole_words:
+            self.vocabulary.expect(pieces, count)
 
     cdef int32_t whole_word(
         self, const uint8_t* text, uint32_t size, Context* context

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from ctok_core.pieces cimport Context
+from ctok_core.pieces cimport Context, Piece
 from ctok_core.vocabulary cimport MAX_IDS, Vocabulary
 
 
@@ -38,7 +38,7 @@ cdef class Model:
     cdef bint has_delicate_fragments  # a word with a delicate one must be encoded whole
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil
-    cdef void expect(self, const uint8_t* text, uint32_t size) noexcept nogil
+    cdef void expect(self, const Piece* pieces, size_t count) noexcept nogil
     cdef int32_t whole_word(
         self, const uint8_t* text, uint32_t size, Context* context
     ) noexcept nogil

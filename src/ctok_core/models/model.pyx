@@ -47,7 +47,7 @@ cdef class Model:
         """Fill in the tokens of each word that whole_word() does not answer."""
         raise NotImplementedError
 
-    cdef void expect(self, const uint8_t* text, uint32_t size) noexcept nogil:
+    cdef void expect(self, const Piece* pieces, size_t count) noexcept nogil:
         """Start fetching what whole_word() will read."""
 
     cdef int32_t whole_word(
