@@ -5,6 +5,7 @@ cdef enum:
     # Fast loops may read and scribble this many bytes past anything taken from an arena.
     PADDING = 64
     CACHE_LINE = 64
+    HUGE_PAGE = 2 << 20
 
 
 cdef struct Arena:

@@ -13,7 +13,6 @@ cdef extern from *:
 
 
 cdef enum:
-    HUGE_PAGE = 2 << 20
     BLOCK_HEADER = 16
     SMALLEST_BLOCK = 64 << 10
     LARGEST_KEPT_BLOCK = 4 << 20

@@ -229,8 +229,9 @@ cdef Rows encode_shared(
     finally:
         space.context.cancelled = NULL
         space.partner.shrink()
-        release(space.partner.table)  # or it might keep an outgrown one alive
-        space.partner.table = NULL
+        if space.partner.table != space.table:  # it must not keep an outgrown one alive
+            release(space.partner.table)
+            space.partner.table = NULL
     if not request.only_count:
         job.finish()
     return job.rows

@@ -2,7 +2,8 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
 from ctok_core.engine.values cimport INLINE, Value
-from ctok_core.primitives cimport atomic_load32, atomic_store32
+from ctok_core.memory cimport HUGE_PAGE
+from ctok_core.primitives cimport atomic_load, atomic_load32, atomic_store32
 
 
 cdef enum:
@@ -52,6 +53,13 @@ cdef class Cache:
 
 cdef void release(Table* table) noexcept nogil
 cdef size_t reserve(Table* table, uint64_t keys, size_t size) noexcept nogil
+
+
+cdef inline size_t footprint(const Table* table) noexcept nogil:
+    """Return a number that changes when the cache takes fresh memory, which takes long."""
+    if not table:
+        return 0
+    return table.size + <uint32_t>atomic_load(&table.log.filled) * sizeof(Entry) // HUGE_PAGE
 
 
 cdef inline uint64_t hash_key(uint64_t head, uint64_t tail) noexcept nogil:

@@ -7,6 +7,7 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from ctok_core.engine.batch cimport SHARED_UNITS, encode_shared, may_divide
+from ctok_core.engine.cache cimport footprint
 from ctok_core.engine.driver cimport Ids
 from ctok_core.engine.pace cimport TIMED_UNITS, is_worth_sharing, note_call
 from ctok_core.engine.pool cimport thread_count
@@ -100,6 +101,7 @@ cdef class Encoder:
                 self._driver, space, request, texts, count, units, thread_count(threads)
             )
         cdef int64_t started = perf_counter_ns()
+        cdef size_t memory_before = footprint(space.table)
         cdef bint was_helped = space.partner is not None
         if (
             is_worth_sharing(&space.pace, units)
@@ -112,7 +114,8 @@ cdef class Encoder:
         else:
             with nogil:
                 self._driver.encode(space, request, texts, count, ends)
-        if rows is None or was_helped:  # starting a thread says nothing about later calls
+        # Starting a thread or growing the cache says nothing about later calls.
+        if (rows is None or was_helped) and footprint(space.table) == memory_before:
             note_call(&space.pace, units, perf_counter_ns() - started, rows is not None)
         return rows
 

@@ -19,6 +19,8 @@ from cpython.pythread cimport (
     PyThread_type_lock,
 )
 from cpython.ref cimport PyObject
+from cpython.time cimport perf_counter_ns
+from libc.stdint cimport int64_t
 from libc.stdlib cimport getenv
 
 from ctok_core.pieces cimport Call, check_interrupt
@@ -37,6 +39,7 @@ cdef enum:
     OFFERED = 2
     WORKING = 3
     SPINS = 2000  # some tens of microseconds, about the cost of sleeping and waking
+    SLOWEST_HANDOVER = 300  # nanoseconds; more is an interruption
     MAX_THREADS = 1024
 
 # A held lock stores this, so a child can tell those whose holder did not survive the fork.
@@ -44,6 +47,7 @@ cdef uint64_t generation = 1
 cdef list idle_workers = []
 cdef size_t worker_count = 0
 cdef size_t cpu_count = 0
+cdef double handover = 50
 
 
 cdef bint try_lock(uint64_t* word) noexcept nogil:
@@ -86,6 +90,14 @@ cpdef size_t thread_count(object requested) except 0:
     if operator.index(requested) < 1:
         raise ValueError(f"threads is {requested}; pass 1 or more, or None for every CPU")
     return min(requested, MAX_THREADS)
+
+
+cdef double handover_time() noexcept:
+    """Return the nanoseconds that offering a job has lately taken.
+
+    It moves one cache line, which is several times slower between cores that share no cache.
+    """
+    return handover
 
 
 cdef class Job:
@@ -169,8 +181,12 @@ cdef class Worker:
             PyThread_free_lock(self.done)
 
     cdef void offer(self, Job job, size_t number) noexcept:
+        global handover
         self.job, self.number, self.awaited = <PyObject*>job, number, True
-        if not atomic_swap_if(&self.state, IDLE, OFFERED):
+        cdef int64_t started = perf_counter_ns()
+        if atomic_swap_if(&self.state, IDLE, OFFERED):
+            handover += (min(perf_counter_ns() - started, SLOWEST_HANDOVER) - handover) / 16
+        else:
             atomic_store(&self.state, OFFERED)
             PyThread_release_lock(self.wake)
 
