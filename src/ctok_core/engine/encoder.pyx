@@ -40,11 +40,11 @@ cdef Ids ids_in(bytes packed):
     return Ids(<const uint32_t*><const char*>packed, len(packed) // sizeof(uint32_t))
 
 
-cdef inline void fetch_with_neighbour(const Text* text) noexcept:
+cdef inline void fetch_with_neighbour(const Text* text) noexcept nogil:
     """Python packs small strs in the order of their making, so a loop soon wants the next one."""
-    cdef size_t at, size = text.length * unit_size(text)
-    for at in range(0, 2 * size + STR_OVERHEAD if size < SMALL_STR else 0, CACHE_LINE):
-        prefetch(<const char*>text.data + at)
+    cdef size_t line, size = text.length * unit_size(text)
+    for line in range((2 * size + STR_OVERHEAD) // CACHE_LINE + 1 if size < SMALL_STR else 0):
+        prefetch(<const char*>text.data + line * CACHE_LINE)
 
 
 cdef class Encoder:
