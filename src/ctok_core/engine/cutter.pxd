@@ -19,8 +19,9 @@ cdef class Cutter:
     cdef Starts token_starts
 
     cdef bint may_hold_token(self, const uint8_t* text, size_t size) noexcept nogil
+    cdef bint always_cuts(self, int before, int after) noexcept nogil
     cdef uint8_t* mark_cuts(
-        self, const uint8_t* text, size_t size, bint is_ascii, Arena* arena
+        self, const uint8_t* text, const uint32_t* ends, size_t rows, bint is_ascii, Arena* arena
     ) except NULL nogil
     cdef void classify_non_ascii(
         self, const uint8_t* text, const uint32_t* leads, size_t count, uint8_t* classes

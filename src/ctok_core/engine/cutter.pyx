@@ -120,19 +120,24 @@ cdef class Cutter:
             at = next_start(&self.token_starts, text, at + 1, size)
         return at < size
 
-    cdef uint8_t* mark_cuts(
-        self, const uint8_t* text, size_t size, bint is_ascii, Arena* arena
-    ) except NULL nogil:
-        """Return a bit for each byte that a cut may precede. Those at both edges mean nothing.
+    cdef bint always_cuts(self, int before, int after) noexcept nogil:
+        return (<const uint8_t*>&self.pairs)[after // 8 * 16 + before] >> after % 8 & 1
 
-        The text is padded with ASCII up to a multiple of 32 bytes.
+    cdef uint8_t* mark_cuts(
+        self, const uint8_t* text, const uint32_t* ends, size_t rows, bint is_ascii, Arena* arena
+    ) except NULL nogil:
+        """Return a bit for each byte that a cut precedes. Those past the text mean nothing.
+
+        The text is some rows with these `ends`, padded with ASCII up to a multiple of 32 bytes.
         """
+        cdef size_t size = ends[rows - 1], row, start = 0, last
         if is_ascii and self.without_tokens is not None and not self.may_hold_token(text, size):
-            return self.without_tokens.mark_cuts(text, size, is_ascii, arena)
+            return self.without_tokens.mark_cuts(text, ends, rows, is_ascii, arena)
         size = (size + 31) & ~<size_t>31
         cdef uint8_t* classes = <uint8_t*>arena_take(arena, size + 32) + 32
         cdef uint8_t* bits = <uint8_t*>arena_take(arena, size // 8)
         cdef uint32_t* leads
+        cdef bint is_sure
         (classes - 1)[0] = classes[size] = 0
         kernels.look_up(self.ascii_classes, text, size, classes)
         if not is_ascii and not all_ascii(text, size):
@@ -140,6 +145,14 @@ cdef class Cutter:
             kernels.at_least(0xC0, text, size, bits)
             self.classify_non_ascii(text, leads, list_bits(bits, size // 8, leads), classes)
         kernels.pair_bits(&self.pairs, classes, size, bits)
+        for row in range(rows):
+            if ends[row] > start:
+                # A cut before a row's last byte must not rely on what follows the row.
+                last = ends[row] - 1
+                is_sure = self.always_cuts((classes + last - 1)[0] & 15, classes[last] & 15)
+                bits[last // 8] &= ~((not is_sure) << last % 8)
+                bits[start // 8] |= 1 << start % 8
+            start = ends[row]
         return bits
 
     cdef void classify_non_ascii(
@@ -159,7 +172,6 @@ cdef class Cutter:
 
     cdef size_t cut_from(self, const Text* text, size_t at) noexcept nogil:
         """Return the first position after `at` where a cut is always safe, or the text's end."""
-        cdef const uint8_t* always = <const uint8_t*>&self.pairs
         cdef const uint8_t* raw = <const uint8_t*>text.data
         cdef int before = -1, after
         cdef uint32_t code = 0, width
@@ -172,7 +184,7 @@ cdef class Cutter:
                 else:
                     width = read_char(raw + at, &code)
             after = -1 if code >> 11 == 0xD800 >> 11 else self.classes.get(code) & 15
-            if before >= 0 and after >= 0 and always[after // 8 * 16 + before] >> after % 8 & 1:
+            if before >= 0 and after >= 0 and self.always_cuts(before, after):
                 return at
             before = after
             at += width

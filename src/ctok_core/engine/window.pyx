@@ -63,15 +63,8 @@ cdef bint fill(
         refuse_long_piece()
     memset(text + size, 0, 32)
 
-    cdef uint8_t* bits = cutter.mark_cuts(text, size, window.is_ascii, arena)
+    cdef uint8_t* bits = cutter.mark_cuts(text, row_ends, rows, window.is_ascii, arena)
     window.row_chunks[0] = 0
-    for row in range(rows):
-        if row_ends[row] > window.row_chunks[row]:
-            # A cut before a row's last byte may have relied on what follows the row.
-            last = row_ends[row] - 1
-            bits[last // 8] &= ~(1 << last % 8)
-            last = window.row_chunks[row]
-            bits[last // 8] |= 1 << last % 8
     bits[size // 8] = bits[size // 8] & (1 << size % 8) - 1 | 1 << size % 8
     window.text = text
     window.cuts = <uint32_t*>arena_take(arena, (size + 1) * sizeof(uint32_t))
