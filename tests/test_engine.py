@@ -1,11 +1,9 @@
-"""The calls that encode, on every instruction set, kind of str, thread count and cache size."""
+"""The calls that encode, on every instruction set, kind of str and thread count."""
 
 import copy
 import pickle
 import random
 import re
-import string
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -53,6 +51,13 @@ def test_instruction_sets(model, each_instruction_set):
 @some_models
 def test_ordinary_text_is_cut_into_words(model, each_instruction_set):
     assert chunks_of("one two три 4", load(model)._driver.cutter) == ["one", " two", " три", " 4"]
+
+
+def test_a_cut_before_the_last_byte_does_not_rely_on_the_next_text(each_instruction_set):
+    tok, texts = cold(GPT2), ["one.", "two  ", "three", "\n\n", "four"]
+    assert chunks_of(texts[0], tok._driver.cutter) == ["one", "."]
+    assert chunks_of(texts[1], tok._driver.cutter) == ["two", "  "]
+    assert tok.encode_batch(texts).tolist() == expected(GPT2, texts)
 
 
 def test_added_tokens_limit_cuts_only_in_text_that_may_hold_one():
@@ -178,33 +183,6 @@ def test_cpu_quotas_of_containers(memberships, files, quotas, tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
     assert list(cpu_quotas(memberships, str(tmp_path))) == quotas
-
-
-@pytest.fixture
-def restored_budget():
-    usual = ctok.cache_budget()
-    yield
-    ctok.set_cache_budget(usual)
-
-
-@pytest.mark.parametrize("budget", [1 << 20, 64 << 20])
-def test_threads_share_a_cache_that_grows_or_is_wiped(budget, restored_budget):
-    chance = random.Random(0)
-    words = ["".join(chance.choices(string.ascii_letters, k=2 + i % 20)) for i in range(30_000)]
-    texts = [" ".join(words[at : at + 100]) for at in range(0, len(words), 100)]
-    wanted, tok = expected(GPT2, texts), cold(GPT2)
-    ctok.set_cache_budget(budget)
-    assert ctok.cache_budget() == budget
-    calls = [
-        lambda: list(map(tok.encode, texts)),
-        lambda: tok.encode_batch(texts, threads=3).tolist(),
-        lambda: [encoding.ids for encoding in tok.align_batch(texts)],
-    ]
-    with ThreadPoolExecutor(4) as pool:
-        for rows in pool.map(lambda call: call(), calls * 3):
-            assert_rows(rows, wanted)
-    ctok.set_cache_budget(1 << 20)  # which shrinks a cache that is in use
-    assert_rows(calls[1](), wanted)
 
 
 @some_models

@@ -158,6 +158,17 @@ def test_endless_distinct_words_stay_within_the_cache_budget():
 
 
 @capped
+def test_the_cache_makes_do_with_less_than_its_budget():
+    printed = run("""
+        ctok.set_cache_budget(1 << 30)
+        os.environ["CTOK_THREADS"] = "1"
+        allow_only(64)
+        print(tok.count(DOCUMENT) > 0)
+    """)
+    assert printed == ["True"]
+
+
+@capped
 def test_hostile_models_are_refused_or_harmless():
     outcomes = run("""
         from hostile_models import HOSTILE, outcome_of

@@ -19,6 +19,7 @@ cdef struct Arena:
 cdef void* allocate(size_t count, size_t item_size) except NULL nogil
 cdef void* reallocate(void* memory, size_t count, size_t item_size) except NULL nogil
 cdef void* allocate_table(size_t size) except NULL nogil
+cdef void* table_or_null(size_t size) noexcept nogil
 cdef void free_table(void* table) noexcept nogil
 
 cdef int arena_add_block(Arena* arena, size_t size) except -1 nogil

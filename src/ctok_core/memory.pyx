@@ -41,13 +41,18 @@ cdef void* reallocate(void* memory, size_t count, size_t item_size) except NULL 
 
 
 cdef void* allocate_table(size_t size) except NULL nogil:
-    """Return zeroed memory for random access, to be released with free_table().
+    """Return zeroed memory for random access, to be released with free_table()."""
+    cdef void* table = table_or_null(size)
+    return table if table else out_of_memory(size)
 
-    Huge pages spare a large table most of its page faults and TLB misses.
-    """
+
+cdef void* table_or_null(size_t size) noexcept nogil:
+    """Huge pages spare a large table most of its page faults and TLB misses."""
     cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE // 2 else CACHE_LINE
     size = (size + alignment - 1) & ~(alignment - 1)
-    cdef void* memory = allocate(size + alignment + sizeof(void*), 1)
+    cdef void* memory = calloc(size + alignment + sizeof(void*), 1)
+    if not memory:
+        return NULL
     cdef uintptr_t table = (<uintptr_t>memory + sizeof(void*) + alignment - 1) & ~(alignment - 1)
     if alignment == HUGE_PAGE:
         prefer_huge_pages(<void*>table, size)

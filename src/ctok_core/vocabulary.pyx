@@ -22,6 +22,8 @@ cdef enum:
     MAX_TOKEN_SIZE = 4096
     MAX_TEXT_SIZE = 256 << 20
     LOOK_AHEAD = 16
+    USUAL_SIZE = 32  # few tokens are longer
+    WORTH_OVERLAPPING = 4  # look-ups
 
 cdef uint64_t seed = int.from_bytes(os.urandom(8))
 
@@ -175,15 +177,15 @@ cdef class Vocabulary:
         return self.slots + at
 
     cdef void expect(self, const Piece* pieces, size_t count) noexcept nogil:
-        """Fetch what find() will read for a few pieces: all slots, all spellings, all texts."""
+        """Fetch what find() will read for up to EXPECTED_AT_ONCE pieces, a level at a time."""
         cdef uint64_t[EXPECTED_AT_ONCE] hashes
         cdef uint32_t[EXPECTED_AT_ONCE] tokens
         cdef uint32_t slot
         cdef size_t i
         for i in range(count):
-            hashes[i] = hash_bytes(pieces[i].text, min(pieces[i].size, <uint32_t>32), seed)
+            hashes[i] = hash_bytes(pieces[i].text, min(pieces[i].size, <uint32_t>USUAL_SIZE), seed)
             prefetch(self.slots + (hashes[i] & self.slot_mask))
-        if count < 4 or not self.size:
+        if count < WORTH_OVERLAPPING or not self.size:
             return
         for i in range(count):
             slot = self.slots[hashes[i] & self.slot_mask] ^ fingerprint(hashes[i])

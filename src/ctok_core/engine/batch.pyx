@@ -12,7 +12,6 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from ctok_core.engine.cache cimport release
 from ctok_core.engine.pool cimport Job, lock, unlock
 from ctok_core.engine.workspace cimport RECORD, Output
 from ctok_core.memory cimport allocate, reallocate
@@ -27,7 +26,7 @@ cdef enum:
     FEWEST_TASKS = 4
     TASKS_PER_THREAD = 16
     ROW_COST = 16  # in units
-    UNITS_PER_KEY = 128  # few corpora bring the cache fewer new keys
+    UNITS_PER_KEY = 128  # most text brings the cache a new key more often than this
 
 
 cdef struct Task:
@@ -229,9 +228,6 @@ cdef Rows encode_shared(
     finally:
         space.context.cancelled = NULL
         space.partner.shrink()
-        if space.partner.table != space.table:  # it must not keep an outgrown one alive
-            release(space.partner.table)
-            space.partner.table = NULL
     if not request.only_count:
         job.finish()
     return job.rows

@@ -37,7 +37,7 @@ cdef struct Table:
     Log* log
     size_t size  # in slots
     uint64_t users
-    uint64_t replacing  # a lock
+    uint64_t replacing  # a lock, which the thread that replaces the table keeps for good
 
 
 @cython.final

@@ -48,7 +48,7 @@ cdef class Pipeline:
     cdef bint has_words, starts_matter, carries_score
 
     cdef int resolve(self, Workspace space, const Misses* misses, bint aligned) except -1 nogil
-    cdef int redo_if_delicate(
+    cdef bint redo_if_delicate(
         self, Workspace space, const Query* chunk, Stretch* result
     ) except -1 nogil
     cdef int encode_after(

@@ -112,6 +112,7 @@ cdef class Pipeline:
         """Work out the value of each chunk. The values last until the next call."""
         cdef Context* context = &space.context
         cdef size_t i, start = 0, count = misses.count
+        cdef bint redone
         cdef Pieces pieces = Pieces(
             <Piece*>arena_take(&context.arena, count * sizeof(Piece)), 0, count
         )
@@ -131,8 +132,8 @@ cdef class Pipeline:
             start = results[i].end
         if self.carries_score or (self.model.has_delicate_fragments and not aligned):
             for i in range(count):
-                self.redo_if_delicate(space, misses.items[i], results + i)
-                if self.model.has_delicate_fragments and results[i].end - results[i].start > MANY:
+                redone = self.redo_if_delicate(space, misses.items[i], results + i)
+                if not (redone or self.carries_score) and results[i].end - results[i].start > MANY:
                     misses.items[i].cached = False
         for i in range(count):
             misses.items[i].value[0] = value_of(
@@ -140,7 +141,7 @@ cdef class Pipeline:
             )
         return 0
 
-    cdef int redo_if_delicate(
+    cdef bint redo_if_delicate(
         self, Workspace space, const Query* chunk, Stretch* result
     ) except -1 nogil:
         """Encode the chunk's words whole, or leave that to the driver if it has the score."""
@@ -158,7 +159,7 @@ cdef class Pipeline:
             else:
                 self.encode_after(space, chunk, &score, fresh)
             result.end = fresh.count
-        return 0
+        return delicate
 
     cdef int encode_pieces(
         self, Workspace space, const Pieces* pieces, Progress* progress, bint aligned
@@ -179,10 +180,8 @@ cdef class Pipeline:
             run.uncut[0], run.uncut[1] = 0, piece.size
             if shortcuts and piece.token == NO_TOKEN:
                 self.divide(run, longest_uncut, &space.context)
-            # A chunk's only fragment will be cached as that chunk. A short one may come in others.
-            run.cached = (
-                (run.count > 1) | has_sibling(pieces, i) | costly & (piece.size <= SHORT_KEY)
-            )
+            # A chunk's only fragment will be cached as that chunk.
+            run.cached = costly | (run.count > 1) | has_sibling(pieces, i)
             while True:
                 left = run.count - min(run.count, room)
                 run.count -= left

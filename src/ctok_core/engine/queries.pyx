@@ -32,7 +32,7 @@ cdef uint64_t secret = int.from_bytes(os.urandom(8))
 
 # A short key is its text, filled up to 16 bytes with 0xFF, which UTF-8 never has, and then its
 # tag flips bits of the last byte. A long key's tail is its size, under its tag. The last filler
-# is for a text too long to be a short key, and matches none.
+# is for a text too long to be a short key. It matches none, since no key is empty.
 cdef uint8_t[SHORT_KEY + 2][16] fillers
 memset(fillers, 0xFF, sizeof(fillers))
 for key_size in range(SHORT_KEY + 1):

@@ -39,3 +39,6 @@ cdef class Workspace(Call):
         arena_reset(&self.spare_arena)
         empty(&self.fresh)
         empty(&self.output)
+        if self.partner is not None and self.partner.table != self.table:
+            release(self.partner.table)  # or it would keep an outgrown one alive
+            self.partner.table = NULL
