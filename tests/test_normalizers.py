@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import normalizers, pre_tokenizers
 
+import ctok
 from ctok.compile.normalizers import compile_normalizer, visible_normalizer
 from ctok.spec import normalizers as spec
 from ctok.spec.part import Regex
@@ -279,3 +280,11 @@ def test_random_damage_is_refused_or_leaves_valid_text(kind):
             stages.rewrite(text)  # which decodes strictly
             outcomes.add("harmless")
     assert outcomes == {"refused", "harmless"}
+
+
+def test_text_inserted_at_the_start_reaches_later_normalizers_once():
+    """Here tokenizers panics or repeats it; see docs/differences.md."""
+    parts = ctok.normalizers
+    steps = parts.Replace(ctok.Regex(r"\b"), "X"), parts.Strip(), parts.Lowercase()
+    tok = ctok.Tokenizer(ctok.models.BPE(["a"], []), normalizer=parts.Sequence(steps))
+    assert tok.normalize("Ab c ") == "xabx xcx"
