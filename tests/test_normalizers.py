@@ -284,7 +284,6 @@ def test_random_damage_is_refused_or_leaves_valid_text(kind):
 
 def test_text_inserted_at_the_start_reaches_later_normalizers_once():
     """Here tokenizers panics or repeats it; see docs/differences.md."""
-    parts = ctok.normalizers
-    steps = parts.Replace(ctok.Regex(r"\b"), "X"), parts.Strip(), parts.Lowercase()
-    tok = ctok.Tokenizer(ctok.models.BPE(["a"], []), normalizer=parts.Sequence(steps))
+    steps = spec.Replace(Regex(r"\b"), "X"), spec.Strip(), spec.Lowercase()
+    tok = ctok.Tokenizer(ctok.models.BPE(["a"], []), normalizer=spec.Sequence(steps))
     assert tok.normalize("Ab c ") == "xabx xcx"

@@ -8,8 +8,8 @@ cdef enum:
     NO_TOKEN = -1
     ID_BITS = 21
     ID_MASK = (1 << ID_BITS) - 1
-    EXPECTED_AT_ONCE = 64
     MAX_IDS = ID_MASK - 1  # the two highest numbers serve as marks
+    EXPECTED_AT_ONCE = 64
 
 
 cdef struct Spelling:

@@ -35,7 +35,7 @@ from ctok_core.primitives cimport (
 cdef enum:
     # A tokenizer that sees little text takes little memory.
     FIRST_LOG = 1 << 11  # entries; the next log has the full size
-    MODEST_LOG = 100_000
+    MODEST_LOG = 100_000  # where the full size is refused
     FIRST_INDEX = 1 << 11  # slots
     SECOND_INDEX = 1 << 16
     SMALLEST_BUDGET = 1 << 20

@@ -14,8 +14,8 @@ cdef class Job:
 
 
 cpdef size_t thread_count(object requested) except 0
+cdef double handover_time() noexcept
 
 cdef bint try_lock(uint64_t* word) noexcept nogil
 cdef void lock(uint64_t* word) noexcept nogil
-cdef double handover_time() noexcept
 cdef void unlock(uint64_t* word) noexcept nogil

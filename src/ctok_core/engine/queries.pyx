@@ -90,12 +90,18 @@ cdef inline void make_key(Query* query) noexcept nogil:
     query.head, query.tail, query.hash = key.low, key.high, hash_key(key.low, key.high)
 
 
-cdef inline bint answers(const Entry* entry, const Query* query) noexcept nogil:
+cdef inline bint has_key(
+    const Query* query, uint64_t head, uint64_t tail, const void* long_text
+) noexcept nogil:
     return (
-        entry.head == query.head
-        and entry.tail == query.tail
-        and (query.size <= SHORT_KEY or memcmp(entry + 1, query.text, query.size) == 0)
+        query.head == head
+        and query.tail == tail
+        and (query.size <= SHORT_KEY or memcmp(query.text, long_text, query.size) == 0)
     )
+
+
+cdef inline bint answers(const Entry* entry, const Query* query) noexcept nogil:
+    return has_key(query, entry.head, entry.tail, entry + 1)
 
 
 cdef inline const Entry* find(const Index* index, const Query* query, bint surely) noexcept nogil:
@@ -110,14 +116,6 @@ cdef inline const Entry* find(const Index* index, const Query* query, bint surel
             if not surely or answers(entry_in(index, slot), query):
                 return entry_in(index, slot)
     return NULL
-
-
-cdef inline bint are_equal(const Query* one, const Query* other) noexcept nogil:
-    return (
-        one.head == other.head
-        and one.tail == other.tail
-        and (one.size <= SHORT_KEY or memcmp(one.text, other.text, one.size) == 0)
-    )
 
 
 cdef int recall(
@@ -153,7 +151,7 @@ cdef int recall(
                 query.value[0] = entry.value
                 continue
             slot = &recent[query.hash >> 56 & mask]
-            if slot[0] and are_equal(slot[0], query):
+            if slot[0] and has_key(query, slot[0].head, slot[0].tail, slot[0].text):
                 query.twin = slot[0].value
                 misses.repeats[misses.repeat_count] = query
                 misses.repeat_count += 1
