@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctok_core.corpus.arrow import ArrowTexts, export_rows
-from ctok_core.engine.rows import IdObjects, Rows, Texts
+from ctok_core.engine.rows import Rows, Texts
 
 
 class ArrowArray(Protocol):
@@ -37,11 +37,11 @@ class Batch:
     and is null there and None in `tolist()`.
     """
 
-    __slots__ = ("_ints", "_nulls", "_rows", "_starts", "ids", "starts")
+    __slots__ = ("_nulls", "_rows", "_starts", "ids", "starts")
 
-    def __init__(self, rows: Rows, ints: "IdObjects[int]", nulls: bytearray | None = None) -> None:
+    def __init__(self, rows: Rows, nulls: bytearray | None = None) -> None:
         """`nulls` has a flag for each row, and `rows` only those that are not flagged."""
-        self._rows, self._ints, self._starts = rows, ints, rows.row_starts()
+        self._rows, self._starts = rows, rows.row_starts()
         self._nulls = nulls if nulls and len(nulls) > len(rows) else None
         if self._nulls:
             rows_before = np.append(0, np.cumsum(~self.nulls))
@@ -77,7 +77,7 @@ class Batch:
         return (self[row] for row in range(len(self)))
 
     def tolist(self) -> list[list[int] | Any]:
-        lists = self._ints.lists(self._rows)
+        lists = self._rows.lists()
         if not self._nulls:
             return lists
         present = iter(lists)
@@ -89,12 +89,11 @@ class Batch:
         return export_rows(self._rows, self._starts, validity)
 
     def __reduce__(self) -> tuple[Callable[..., "Batch"], tuple[Any, ...]]:
-        state = (self.ids.tobytes(), self._rows.row_starts(), len(self._ints), self._nulls)
-        return _unpickle, state
+        return _unpickle, (self.ids.tobytes(), self._rows.row_starts(), self._nulls)
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} texts, {len(self.ids):,} ids>"
 
 
-def _unpickle(ids: bytes, starts: bytes, vocab_size: int, nulls: bytearray | None) -> Batch:
-    return Batch(Rows.of(ids, starts), IdObjects(vocab_size, int), nulls)
+def _unpickle(ids: bytes, starts: bytes, nulls: bytearray | None) -> Batch:
+    return Batch(Rows.of(ids, starts), nulls)

@@ -151,7 +151,7 @@ class Tokenizer(Caller):
         """Encode many texts on several threads, into one flat array. Arrow is read in place."""
         source = as_texts(texts)
         rows = self._encode_rows(source, add_special_tokens, special, threads)
-        return Batch(rows, self._ints, getattr(source, "nulls", None))
+        return Batch(rows, getattr(source, "nulls", None))
 
     def align(
         self, text: Inputs, pair: Inputs | None = None, **keywords: Unpack[Keywords]
@@ -251,7 +251,7 @@ class Tokenizer(Caller):
         each merge with the probability `alpha`.
         """
         rows = sampling.sample(self, Texts([text]), alpha, seed, add_special_tokens, special, 1)
-        return self._ints.lists(rows)[0]
+        return rows.lists()[0]
 
     def sample_batch(
         self,
@@ -266,7 +266,7 @@ class Tokenizer(Caller):
         """Like sample(), for many texts. The result does not depend on `threads`."""
         source = as_texts(texts)
         rows = sampling.sample(self, source, alpha, seed, add_special_tokens, special, threads)
-        return Batch(rows, self._ints, getattr(source, "nulls", None))
+        return Batch(rows, getattr(source, "nulls", None))
 
     def explain(self, text: str, *, special: Special | None = None) -> "Explanation":
         """Return what each stage and the model did with a text, to print or show in a notebook."""

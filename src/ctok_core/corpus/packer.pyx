@@ -38,7 +38,7 @@ cdef class Packer:
     def __cinit__(self, Encoder encoder not None, bint add_special_tokens, special, eos, width):
         self.encoder, self.width, self.idle_spaces = encoder, width, []
         self.request = encoder.request(add_special_tokens, special)
-        if width not in (1, 2, 4, 8) or encoder._ints.size > 256**width:
+        if width not in (1, 2, 4, 8) or encoder.id_limit > 256**width:
             raise ValueError(f"the ids of this vocabulary do not fit in {width} bytes")
         after = array("I", encoder.after if add_special_tokens else b"")
         if eos is not None and eos not in after[len(after) - 1:]:

@@ -8,7 +8,7 @@ from ctok_core.text cimport Text
 
 cdef class Encoder:
     cdef readonly Driver _driver
-    cdef readonly IdObjects _ints
+    cdef size_t id_limit
     cdef bytes before, after
     cdef Request default_request
     cdef Workspace space
@@ -27,5 +27,5 @@ cdef class Encoder:
         object threads,
         int64_t* ends,
     )
-    cdef object encode_one(self, object text, const Request* request, IdObjects objects)
+    cdef object encode_one(self, object text, const Request* request, IdObjects objects=*)
     cdef Rows encode_many(self, Texts texts, const Request* request, object threads)

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from ctok_core.engine.driver import Driver
-from ctok_core.engine.rows import IdObjects, Rows, Texts
+from ctok_core.engine.rows import Rows, Texts
 
 _Special = Literal["match", "text", "error"]
 
@@ -11,8 +11,6 @@ def special_mode(special: _Special) -> int: ...
 class Encoder:
     @property
     def _driver(self) -> Driver: ...
-    @property
-    def _ints(self) -> IdObjects[int]: ...
     def _start(
         self,
         driver: Driver,

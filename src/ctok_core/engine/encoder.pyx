@@ -11,6 +11,7 @@ from ctok_core.engine.cache cimport footprint
 from ctok_core.engine.driver cimport Ids
 from ctok_core.engine.pace cimport TIMED_UNITS, is_worth_sharing, note_call
 from ctok_core.engine.pool cimport thread_count
+from ctok_core.ints cimport id_list
 from ctok_core.memory cimport CACHE_LINE, reallocate
 from ctok_core.pieces cimport ERROR, MATCH, TEXT, Special
 from ctok_core.primitives cimport atomic_store, atomic_swap_if, prefetch
@@ -55,7 +56,7 @@ cdef class Encoder:
         if self._driver is not None:
             raise TypeError("a tokenizer is immutable; make a new one")
         thread_count(None)  # a bad CTOK_THREADS fails now, and not at whichever call first shares
-        self._ints = IdObjects(size, int)
+        self.id_limit = size
         self.before, self.after = array("I", before).tobytes(), array("I", after).tobytes()
         self.default_request.special = special_mode(special)
         self.default_request.before = ids_in(self.before)
@@ -119,15 +120,15 @@ cdef class Encoder:
             note_call(&space.pace, units, perf_counter_ns() - started, rows is not None)
         return rows
 
-    cdef object encode_one(self, object text, const Request* request, IdObjects objects):
-        """Return the objects of a text's ids, or without `objects` their number."""
+    cdef object encode_one(self, object text, const Request* request, IdObjects objects=None):
+        """Return a text's ids, or their `objects`, or only their number if the request says so."""
         if not isinstance(text, str):
             raise TypeError(
                 f"the text is {type(text).__name__}, not str; for several texts use encode_batch"
             )
         cdef Text view = view_str(<str>text)
         if not view.length + request.before.count + request.after.count:
-            return 0 if objects is None else []
+            return 0 if request.only_count else []
         fetch_with_neighbour(&view)
         cdef Workspace space = self.borrow()
         cdef const uint32_t* ids
@@ -139,7 +140,9 @@ cdef class Encoder:
                 ids = space.output.items
             else:
                 ids, count = rows.items, rows.starts[1]
-            return count if objects is None else objects.list_of(ids, count)
+            if request.only_count:
+                return count
+            return id_list(ids, count) if objects is None else objects.list_of(ids, count)
         except SpecialTokenFound as error:
             raise self._special_token_error(error.args[0], [text]) from None
         finally:
@@ -176,16 +179,16 @@ cdef class Encoder:
         special token becomes: "match" its id, "text" ordinary tokens, "error" a ValueError.
         """
         cdef Request request = self.request(add_special_tokens and pair is None, special)
-        ids = self.encode_one(text, &request, self._ints)
+        ids = self.encode_one(text, &request)
         if pair is None:
             return ids
-        return self._join_pair(ids, self.encode_one(pair, &request, self._ints), add_special_tokens)
+        return self._join_pair(ids, self.encode_one(pair, &request), add_special_tokens)
 
     def count(self, text, *, bint add_special_tokens=True, special=None):
         """Return `len(encode(text))`, without building the list."""
         cdef Request request = self.request(add_special_tokens, special)
         request.only_count = True
-        return self.encode_one(text, &request, None)
+        return self.encode_one(text, &request)
 
     def _count_all(self, Texts texts not None, bint add_special_tokens, special):
         cdef Request request = self.request(add_special_tokens, special)

@@ -6,10 +6,6 @@ from ctok_core.primitives cimport atomic_load
 from ctok_core.text cimport Text
 
 
-cdef extern from "Python.h":
-    void incref "Py_INCREF" (PyObject*)
-
-
 cdef class Texts:
     cdef Text* items
     cdef size_t count

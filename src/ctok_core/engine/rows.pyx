@@ -9,6 +9,7 @@ from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from ctok_core.ints cimport id_list
 from ctok_core.memory cimport allocate, reallocate
 from ctok_core.primitives cimport atomic_load, atomic_swap_if
 from ctok_core.text cimport view_str
@@ -84,6 +85,12 @@ cdef class Rows:
         """Return, as int64, where each row starts among the items, and then their end."""
         return (<char*>self.starts)[:(self.count + 1) * sizeof(int64_t)]
 
+    def lists(self):
+        return [
+            id_list(self.items + self.starts[i], self.starts[i + 1] - self.starts[i])
+            for i in range(self.count)
+        ]
+
 
 @cython.final
 cdef class IdObjects:
@@ -99,11 +106,8 @@ cdef class IdObjects:
             Py_XDECREF(<PyObject*><uintptr_t>self.objects[i])
         free(self.objects)
 
-    def __len__(self):
-        return self.size
-
     cdef uint64_t create(self, uint32_t id) except 0:
-        item = id if self.make is int else self.make(id)
+        item = self.make(id)
         if atomic_swap_if(self.objects + id, 0, <uintptr_t><PyObject*>item):
             Py_INCREF(item)
         return atomic_load(self.objects + id)
@@ -116,16 +120,5 @@ cdef class IdObjects:
         cdef size_t i
         for i in range(count):
             slots[i] = item = self.find(ids[i])
-            incref(item)
+            Py_INCREF(<object>item)
         return result
-
-    def lists(self, Rows rows not None):
-        """Return a list for each row of ids."""
-        cdef size_t i
-        for i in range(<size_t>rows.starts[rows.count]):
-            if rows.items[i] >= self.size:
-                raise ValueError(f"the id {rows.items[i]} at {i} is not in the vocabulary")
-        return [
-            self.list_of(rows.items + rows.starts[i], rows.starts[i + 1] - rows.starts[i])
-            for i in range(rows.count)
-        ]

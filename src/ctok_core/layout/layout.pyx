@@ -6,7 +6,8 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from ctok_core.engine.workspace cimport RECORD, Record
-from ctok_core.layout.lists cimport int_list, span_list
+from ctok_core.ints cimport int_list
+from ctok_core.layout.spans cimport span_list
 from ctok_core.memory cimport reallocate
 
 import numpy

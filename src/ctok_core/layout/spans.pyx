@@ -1,16 +1,16 @@
-"""Builds lists of ints and of offsets.
+"""Builds lists of offsets.
 
-Making and freeing their items would cost more than encoding, so small ints and the short spans
-near a text's start are made once and shared. All of them together take about 15 MB.
+Making and freeing their items would cost more than encoding, so the short spans near a text's start
+are made once and shared. All of them together take about 5 MB.
 """
 
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.ref cimport Py_INCREF, PyObject
-from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport uint64_t
 
-from ctok_core.engine.rows cimport IdObjects, incref
+from ctok_core.engine.rows cimport IdObjects
+from ctok_core.ints cimport int_object
 
 
 cdef extern from "Python.h":
@@ -20,18 +20,10 @@ cdef extern from "Python.h":
 
 
 cdef enum:
-    KEPT_INTS = 1 << 18
     KEPT_STARTS = 4096
     KEPT_SIZES = 16
 
-cdef IdObjects INTS = IdObjects(KEPT_INTS, int)
 cdef IdObjects SPANS = IdObjects(KEPT_STARTS * KEPT_SIZES, lambda key: kept_span(key))
-
-
-cdef inline object int_object(int64_t value):
-    if <uint64_t>value < KEPT_INTS:
-        return <object>INTS.find(value)
-    return value
 
 
 cdef inline object new_span(object start, object end):
@@ -47,22 +39,6 @@ cdef inline object new_span(object start, object end):
 cdef object kept_span(size_t key):
     cdef size_t start = key // KEPT_SIZES
     return new_span(int_object(start), int_object(start + key % KEPT_SIZES))
-
-
-cdef list int_list(const int64_t* values, size_t count, bint negative_is_none):
-    cdef list result = PyList_New(count)
-    cdef PyObject** slots = PySequence_Fast_ITEMS(result)
-    cdef PyObject* kept
-    cdef size_t i
-    for i in range(count):
-        if <uint64_t>values[i] < KEPT_INTS:
-            slots[i] = kept = INTS.find(values[i])
-            incref(kept)
-        else:
-            item = None if negative_is_none and values[i] < 0 else int_object(values[i])
-            Py_INCREF(item)
-            slots[i] = <PyObject*>item
-    return result
 
 
 cdef list span_list(const int64_t* values, size_t count):
