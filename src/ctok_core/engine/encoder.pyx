@@ -15,7 +15,7 @@ from ctok_core.ints cimport id_list
 from ctok_core.memory cimport CACHE_LINE, reallocate
 from ctok_core.pieces cimport ERROR, MATCH, TEXT, Special
 from ctok_core.primitives cimport atomic_store, atomic_swap_if, prefetch
-from ctok_core.text cimport Text, unit_size, view_str
+from ctok_core.text cimport Text, view_str
 
 from ctok_core.stages.added_tokens import SpecialTokenFound
 
@@ -23,8 +23,7 @@ from ctok_core.stages.added_tokens import SpecialTokenFound
 cdef enum:
     # Getting the GIL back can take milliseconds, so work of a few microseconds keeps it.
     UNITS_WITH_GIL = 2048
-    SMALL_STR = 512  # bytes
-    STR_OVERHEAD = 192  # enough for the next str's header, and for alignment
+    FETCHED_LINES = 8  # a fixed number, since a mispredicted loop costs more than a needless fetch
 
 
 cpdef Special special_mode(object special) except *:
@@ -43,8 +42,8 @@ cdef Ids ids_in(bytes packed):
 
 cdef inline void fetch_with_neighbour(const Text* text) noexcept nogil:
     """Python packs small strs in the order of their making, so a loop soon wants the next one."""
-    cdef size_t line, size = text.length * unit_size(text)
-    for line in range((2 * size + STR_OVERHEAD) // CACHE_LINE + 1 if size < SMALL_STR else 0):
+    cdef size_t line
+    for line in range(FETCHED_LINES):
         prefetch(<const char*>text.data + line * CACHE_LINE)
 
 
