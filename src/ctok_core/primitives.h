@@ -93,15 +93,16 @@ static inline uint32_t ctok_least_of_32(const uint32_t *x) {
  *
  * look_up   out[i] = table[in[i]] for ASCII, and 0x80 for other bytes
  * at_least  bit i of out = in[i] >= floor
- * pair_bits bit i of out = test(in[i - 1], in[i], in[i + 1]) on classes below 16; see ctok_pairs
+ * pair_bits bit i of out = test(in[i - 2], ..., in[i + 1]) on classes below 16; see ctok_pairs
  */
 
 typedef struct {
     /* Bit b of row[a], low byte then high byte, says that the pair of classes (a, b) passes.
-     * An input with bit 7 set counts as its class on the left and fails in the other places. */
+     * An input with bit 7 set counts as a, though not in if_preceded, and fails elsewhere. */
     uint8_t always[2][16];
     uint8_t if_followed[2][16]; /* These pass if follows[c] is 0xFF for the next class c. */
-    uint8_t follows[16];
+    uint8_t if_preceded[2][16]; /* These pass if leads[p] is 0xFF for the class p before a. */
+    uint8_t follows[16], leads[16];
 } ctok_pairs;
 
 typedef struct {
@@ -124,17 +125,20 @@ static void ctok_at_least_scalar(uint8_t floor, const uint8_t *in, size_t size, 
 }
 
 static void ctok_pair_bits_scalar(const ctok_pairs *p, const uint8_t *in, size_t size, uint8_t *out) {
-    uint64_t rows[0x90]; /* By a: `always`, and 16 bits up what passes if followed. */
-    uint8_t by_next[0x90], columns[0x90]; /* By c and by b: how far to shift that row. */
+    uint64_t rows[0xA0]; /* By a, plus 16 if preceded: what passes, and 16 bits up if followed. */
+    uint8_t by_previous[0x90], by_next[0x90], columns[0x90]; /* The last two shift that row. */
     for (int i = 0; i < 16; i++) {
         uint64_t always = p->always[0][i] | p->always[1][i] << 8;
-        rows[i] = rows[0x80 + i] = always | (always | p->if_followed[0][i] | p->if_followed[1][i] << 8) << 16;
+        rows[i] = rows[0x80 + i] = rows[0x90 + i] = always | (always | p->if_followed[0][i] | p->if_followed[1][i] << 8) << 16;
+        rows[16 + i] = rows[i] | (uint64_t)(p->if_preceded[0][i] | p->if_preceded[1][i] << 8) * 0x10001;
+        by_previous[i] = p->leads[i] & 16, by_previous[0x80 + i] = 0;
         by_next[i] = p->follows[i] & 16, by_next[0x80 + i] = 0;
         columns[i] = (uint8_t)i, columns[0x80 + i] = 32;
     }
     for (; size; size -= 8, in += 8) {
         unsigned bits = 0;
-        for (int i = 7; i >= 0; i--) bits = 2 * bits + (rows[in[i - 1]] >> (columns[in[i]] + by_next[in[i + 1]]) & 1);
+        for (int i = 7; i >= 0; i--)
+            bits = 2 * bits + (rows[in[i - 1] + by_previous[in[i - 2]]] >> (columns[in[i]] + by_next[in[i + 1]]) & 1);
         *out++ = (uint8_t)bits;
     }
 }
@@ -167,9 +171,11 @@ CTOK_AVX2 static void ctok_pair_bits_avx2(const ctok_pairs *p, const uint8_t *in
     for (size_t i = 0; i < size; i += 32) {
         __m256i a = _mm256_and_si256(CTOK_LOAD(in + i - 1), _mm256_set1_epi8(15)), b = CTOK_LOAD(in + i);
         __m256i followed = CTOK_PICK(p->follows, CTOK_LOAD(in + i + 1)), passed = _mm256_setzero_si256();
+        __m256i preceded = CTOK_PICK(p->leads, CTOK_LOAD(in + i - 2)), whole_a = CTOK_LOAD(in + i - 1);
         for (int half = 0; half < 2; half++) {
             __m256i row = _mm256_or_si256(CTOK_PICK(p->always[half], a),
                                           _mm256_and_si256(CTOK_PICK(p->if_followed[half], a), followed));
+            row = _mm256_or_si256(row, _mm256_and_si256(CTOK_PICK(p->if_preceded[half], whole_a), preceded));
             passed = _mm256_or_si256(passed, _mm256_and_si256(row, CTOK_PICK(ctok_class_bit[half], b)));
         }
         uint32_t bits = ~_mm256_movemask_epi8(_mm256_cmpeq_epi8(passed, _mm256_setzero_si256()));
@@ -211,8 +217,10 @@ static void ctok_pair_bits_neon(const ctok_pairs *p, const uint8_t *in, size_t s
     for (size_t i = 0; i < size; i += 16) {
         uint8x16_t a = vandq_u8(vld1q_u8(in + i - 1), vdupq_n_u8(15)), b = vld1q_u8(in + i);
         uint8x16_t followed = CTOK_PICK(p->follows, vld1q_u8(in + i + 1)), passed = vdupq_n_u8(0);
+        uint8x16_t preceded = CTOK_PICK(p->leads, vld1q_u8(in + i - 2)), whole_a = vld1q_u8(in + i - 1);
         for (int half = 0; half < 2; half++) {
             uint8x16_t row = vorrq_u8(CTOK_PICK(p->always[half], a), vandq_u8(CTOK_PICK(p->if_followed[half], a), followed));
+            row = vorrq_u8(row, vandq_u8(CTOK_PICK(p->if_preceded[half], whole_a), preceded));
             passed = vorrq_u8(passed, vtstq_u8(row, CTOK_PICK(ctok_class_bit[half], b)));
         }
         ctok_store_bits(passed, out + i / 8);

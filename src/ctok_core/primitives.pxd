@@ -23,7 +23,9 @@ cdef extern from "primitives.h" nogil:
     bint atomic_swap_if "ctok_swap_if" (uint64_t* place, uint64_t expected, uint64_t value)
 
     ctypedef struct PairTable "ctok_pairs":
-        pass
+        uint8_t always[2][16]
+        uint8_t if_followed[2][16]
+        uint8_t if_preceded[2][16]
 
     ctypedef struct Kernels "ctok_kernels":
         const char* name

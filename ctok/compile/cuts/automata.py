@@ -1,11 +1,14 @@
 """What a pattern's automaton says about cuts."""
 
+import string
 from typing import NamedTuple
 
 import numpy as np
 
-from ctok.compile.cuts.rules import Indices, Rules, labels_of
+from ctok.compile.cuts.rules import Indices, Rules, distinct, labels_of
 from ctok.compile.steps import Automaton, Flags
+
+_MARKS = list(string.punctuation.encode())
 
 
 class Matching(NamedTuple):
@@ -13,6 +16,8 @@ class Matching(NamedTuple):
 
     safe: Flags  # [a, b]
     safe_if_followed: Flags  # [a, b], before a solid character
+    safe_if_preceded: Flags  # [a, b], only after a leading character
+    leading: Flags
     sure: Flags  # it is always part of a match
     never: Flags
 
@@ -34,16 +39,33 @@ def study(automaton: Automaton, rules: Rules) -> tuple[Rules, Matching]:
     after[count] = after.any(axis=0)
     after[:, 0] = False
 
-    def holds_after(good: Flags) -> Flags:
-        pairs = np.zeros((count + 1, count + 1), np.bool_)
-        pairs[:, :count] = ~(after @ ~good)
-        return pairs[np.ix_(columns, columns)]
+    def by_class(pairs: Flags) -> Flags:
+        padded = np.zeros((count + 1, count + 1), np.bool_)
+        padded[: len(pairs), :count] = pairs
+        return padded[np.ix_(columns, columns)]
 
-    sure = np.append(_sure_to_match(moves, automaton.accepts)[moves[1]], False)
+    ends = same_answer & (moves == 0)
+    safe = ~(after @ ~ends)
+    is_sure = _sure_to_match(moves, automaton.accepts)
+    sure = np.append(is_sure[moves[1]], False)
+    # [p, a]: a surely goes on with the match that has p, so no attempt starts at a.
+    goes_on = sure[:, None] & ~(after @ (accepts & ~is_sure[moves]))
+    # A mark may begin a word, but not where it is part of a run. Take the cuts that hold after a
+    # space, and then find the other characters after which they all hold.
+    marks, space = distinct(columns[rules.labels[_MARKS]])[0], columns[rules.labels[ord(" ")]]
+    marks = marks[goes_on[space, marks]]
+    gained = np.zeros((count, count), np.bool_)
+    gained[marks] = ends[moves[after[space]][:, marks]].all(axis=0) & ~safe[marks]
+    marks = marks[gained[marks].any(axis=1)]
+    spoils = (~ends @ gained.T)[moves[:, marks], marks].any(axis=1)  # by the state before the mark
+    leading = goes_on[:, marks].all(axis=1) & ~(after @ spoils) & (len(marks) > 0)
+
     never = np.count_nonzero(after, axis=1) == 0
     return rules, Matching(
-        holds_after(same_answer & (moves == 0)),
-        holds_after(same_answer & dies_at_solid[moves]),
+        by_class(safe),
+        by_class(~(after @ ~(same_answer & dies_at_solid[moves]))),
+        by_class(gained),
+        leading[columns],
         sure[columns],
         never[columns],
     )

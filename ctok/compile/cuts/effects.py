@@ -46,7 +46,8 @@ def rules_of_model(has_words: bool, model: Separates | None) -> Rules:
     """Start with the cuts that the model allows. Any visible character starts out as solid."""
     none = np.zeros((3, 3), np.bool_)
     solid = np.array([True, False, False])
-    rules = Rules(labels_of(whitespace().table(), 2), none, none, solid, np.full(3, has_words))
+    labels, fresh = labels_of(whitespace().table(), 2), np.full(3, has_words)
+    rules = Rules(labels, none, none, solid, fresh, none, np.zeros_like(solid))
     if has_words or model is None:  # a cut inside a word would look like one between two
         return rules
     groups = np.arange(len(_SCRIPT_STARTS), dtype=np.uint8)
@@ -55,13 +56,13 @@ def rules_of_model(has_words: bool, model: Separates | None) -> Rules:
         groups[_codes(characters)] = number
     ids = np.frombuffer(single_characters(model.tokens), np.int32)
     known = np.frombuffer(model.skip.ljust(model.tokens.size, b"\0") + b"\1", np.uint8)[ids] == 0
-    rules, labels = rules.refined(2 * groups + np.append(known, False))
+    rules, kinds = rules.refined(2 * groups + np.append(known, False))
     joined = _square(neighbours(model.tokens, groups.tobytes(), model.skip))
-    real, is_known = _is_real(rules), labels % 2 == 1
-    safe = ~joined[np.ix_(labels // 2, labels // 2)] & np.outer(
+    real, is_known = _is_real(rules), kinds % 2 == 1
+    safe = ~joined[np.ix_(kinds // 2, kinds // 2)] & np.outer(
         real & (is_known | model.unknown_before), real & (is_known | model.unknown_after)
     )
-    return rules._replace(always=safe, followed=safe)
+    return rules.unconditional(safe, rules.fresh)
 
 
 def before(effect: Effect, rules: Rules) -> Rules:
@@ -80,9 +81,7 @@ def before(effect: Effect, rules: Rules) -> Rules:
         case Strips(codes):
             rules, stripped = _with_set(rules, codes)
             always = rules.always & (_is_real(rules) & ~stripped)[:, None]
-            return rules._replace(
-                always=always, followed=always, fresh=rules.fresh & ~stripped & _is_real(rules)
-            )
+            return rules.unconditional(always, rules.fresh & ~stripped & _is_real(rules))
         case Splits():
             return _before_split(effect, rules)
         case Replaces():
@@ -130,6 +129,8 @@ def _before_map(effect: Maps, rules: Rules) -> Rules:
         np.where(single, followed[pairs], always[pairs]),
         solid[first],
         fresh[first],
+        np.pad(rules_after.preceded, (0, len(keys))),  # only among characters that stay as they are
+        np.pad(rules.leading, (0, len(keys))),
     )
 
 
@@ -146,6 +147,8 @@ def _allowing_changes(rules: Rules, may_become: Codes) -> Rules:
         ~(~rules.followed @ reach.T),
         ~(reach @ ~rules.solid),
         ~(reach @ ~rules.fresh),
+        ~(~rules.preceded @ reach.T),
+        rules.leading,
     )
 
 
@@ -177,12 +180,18 @@ def _before_split(effect: Splits, rules: Rules) -> Rules:
     later_followed, solid = rules.always, rules.solid
     if effect.behavior == "Isolated" and (inside & rules.followed & ~rules.always).any():
         later_followed, solid = np.where(inside, rules.followed, rules.always), solid & never
+    preceded = matching.safe_if_preceded & can_begin & (between | rules.always)
+    leading = matching.leading
+    if effect.behavior == "Isolated" and (inside & rules.preceded).any():
+        preceded, leading = matching.safe & can_begin & inside & rules.preceded, rules.leading & never
     return Rules(
         rules.labels,
         matching.safe & can_begin & (between | rules.always),
         matching.safe_if_followed & can_begin & (between | later_followed),
         solid,
         fresh,
+        preceded,
+        leading,
     )
 
 
@@ -193,7 +202,7 @@ def _before_replace(effect: Replaces, rules: Rules) -> Rules:
     always = rules.always & (matching.never[:, None] | rules.always[last])
     always &= (matching.never | always[:, first, None]) & matching.safe
     fresh = rules.fresh & (matching.never | (rules.fresh[first] if ends else rules.fresh.all()))
-    return rules._replace(always=always, followed=always, fresh=fresh)
+    return rules.unconditional(always, fresh)
 
 
 def _before_tokens(effect: FindsTokens, rules: Rules) -> Rules:
@@ -228,7 +237,8 @@ def _before_tokens(effect: FindsTokens, rules: Rules) -> Rules:
         ends = ends | space
         unsafe |= np.outer(ends, space)
     unsafe |= np.outer(ends, ~rules.fresh)
-    return rules.limited(~unsafe)._replace(solid=rules.solid & ~starts & ~space)
+    solid, leading = rules.solid & ~starts & ~space, rules.leading & ~ends
+    return rules.limited(~unsafe)._replace(solid=solid, leading=leading)
 
 
 def _with_set(rules: Rules, codes: Codes) -> tuple[Rules, Flags]:

@@ -22,10 +22,17 @@ class Rules(NamedTuple):
     followed: Flags  # [a, b]: safe inside a piece if a solid character comes next in it
     solid: Flags
     fresh: Flags  # [b]: safe where a piece begins with b, and is wrongly marked as continuing
+    preceded: Flags  # [a, b]: also safe inside a piece if a leading character comes before a in it
+    leading: Flags
 
     @property
     def anything(self) -> int:
         return int(self.labels[ANYTHING])
+
+    def sides(self) -> list[Flags]:
+        """Return views of all the pairs, by the left class and by the right."""
+        matrices = (self.always, self.followed, self.preceded)
+        return [side for pairs in matrices for side in (pairs, pairs.T)]
 
     def picked(self, labels: Labels, classes: Indices) -> "Rules":
         """Return rules for new classes, each of which behaves as one of the old."""
@@ -36,6 +43,8 @@ class Rules(NamedTuple):
             self.followed[pairs],
             self.solid[classes],
             self.fresh[classes],
+            self.preceded[pairs],
+            self.leading[classes],
         )
 
     def refined(self, labels: Labels) -> "tuple[Rules, Indices]":
@@ -51,8 +60,7 @@ class Rules(NamedTuple):
     def simplified(self) -> "Rules":
         """Join the classes that behave alike."""
         is_anything = np.arange(len(self.solid)) == self.anything
-        matrices = (self.always, self.always.T, self.followed, self.followed.T)
-        traits = np.column_stack([*matrices, self.solid, self.fresh, is_anything])
+        traits = np.column_stack([*self.sides(), self.solid, self.leading, self.fresh, is_anything])
         firsts: dict[bytes, int] = {}
         twins = [firsts.setdefault(row.tobytes(), i) for i, row in enumerate(traits)]
         kept, numbers = distinct(np.array(twins))
@@ -60,7 +68,16 @@ class Rules(NamedTuple):
 
     def limited(self, pairs: Flags) -> "Rules":
         """Keep only the cuts between these pairs."""
-        return self._replace(always=self.always & pairs, followed=self.followed & pairs)
+        return self._replace(
+            always=self.always & pairs,
+            followed=self.followed & pairs,
+            preceded=self.preceded & pairs,
+        )
+
+    def unconditional(self, always: Flags, fresh: Flags) -> "Rules":
+        """Return rules with these cuts, and none that depend on a third character."""
+        none = np.zeros_like(always)
+        return self._replace(always=always, followed=always, preceded=none, fresh=fresh)
 
 
 def distinct(keys: Indices) -> tuple[Indices, Indices]:

@@ -26,8 +26,9 @@ def scanner_tables(rules: Rules) -> tuple[CharTable, bytes]:
 
     starts = np.append(0, np.flatnonzero(rules.labels[1:] != rules.labels[:-1]) + 1)
     classes = CharTable(starts.astype(np.uint32).tobytes(), rules.labels[starts].tobytes())
-    follows = (255 * rules.solid).astype(np.uint8).tobytes().ljust(CLASSES, b"\0")
-    return classes, _packed(rules.always) + _packed(rules.followed) + follows
+    matrices = (rules.always, rules.followed & ~rules.always, rules.preceded & ~rules.always)
+    sets = np.pad([rules.solid, rules.leading], [(0, 0), (0, CLASSES - len(order))])
+    return classes, b"".join(map(_packed, matrices)) + (255 * sets).astype(np.uint8).tobytes()
 
 
 def _worthwhile(rules: Rules) -> Rules:
@@ -37,7 +38,12 @@ def _worthwhile(rules: Rules) -> Rules:
     rules, kinds = rules.refined(labels)
     is_blank, is_space = kinds > 0, kinds == 2
     needs_solid = (rules.followed != rules.always).any()
+    # Two cuts must not each rely on the character that the other takes away.
+    relied_on = (rules.followed & ~rules.always).any(axis=0)
+    preceded = rules.preceded & ~relied_on[:, None]
     return rules._replace(
+        preceded=preceded,
+        leading=rules.leading & preceded.any(),
         always=rules.always & ~is_space[:, None] & ~np.outer(is_blank, is_blank),
         followed=rules.followed & ~np.outer(is_space, ~is_space),
         solid=~is_blank & (rules.solid | ~needs_solid),
@@ -51,24 +57,20 @@ def _with_fewer_classes(rules: Rules) -> Rules:
     weights = np.bincount(rules.labels[:ANYTHING], minlength=count) * _OTHER_WEIGHT
     for characters, weight in _WEIGHTS.items():
         np.add.at(weights, rules.labels[list(characters.encode())], weight)
-    cuts = np.column_stack(
-        [rules.always, rules.always.T, rules.followed, rules.followed.T, rules.solid]
-    )
-    worth = np.append(np.tile(weights, 4), 1)
+    rules = Rules._make(part.copy() for part in rules)
+    cuts = np.column_stack([*rules.sides(), rules.solid, rules.leading])
+    worth = np.append(np.tile(weights, len(rules.sides())), [1, 1])
     lost = weights[:, None] * np.einsum("ik,jk->ij", cuts * worth, ~cuts)
     lost = lost + lost.T + np.where(np.tri(count), np.inf, 0)
 
-    always, followed, solid = rules.always.copy(), rules.followed.copy(), rules.solid.copy()
     joined_to = np.arange(count)
     for _ in range(min(count - CLASSES, count // 3)):
         keep, drop = divmod(int(lost.argmin()), count)
         joined_to[drop] = keep
-        solid[keep] &= solid[drop]
-        for pairs in (always, always.T, followed, followed.T):
-            pairs[keep] &= pairs[drop]
+        for flags in (*rules.sides(), rules.solid, rules.leading):
+            flags[keep] &= flags[drop]
         lost[[keep, drop]] = lost[:, [keep, drop]] = np.inf
     kept, numbers = distinct(joined_to)
-    rules = rules._replace(always=always, followed=followed, solid=solid)
     return rules.picked(numbers.astype(np.uint16).take(rules.labels), kept)
 
 

@@ -19,7 +19,6 @@ cdef class Cutter:
     cdef Starts token_starts
 
     cdef bint may_hold_token(self, const uint8_t* text, size_t size) noexcept nogil
-    cdef bint always_cuts(self, int before, int after) noexcept nogil
     cdef uint8_t* mark_cuts(
         self, const uint8_t* text, const uint32_t* ends, size_t rows, bint is_ascii, Arena* arena
     ) except NULL nogil

@@ -1,7 +1,8 @@
 """Finds the places where raw text can be cut, so that the chunks between are encoded apart.
 
 Characters fall into at most 16 classes, and a table says between which two classes a cut is
-safe: always, or if a character of certain classes follows. Python derives both from the pipeline.
+safe: always, or if a character of certain classes follows or precedes them. Python derives both
+from the pipeline.
 """
 
 import os
@@ -81,6 +82,17 @@ cdef inline bint all_ascii(const uint8_t* text, size_t size) noexcept nogil:
     return not seen & 0x8080808080808080ULL
 
 
+cdef inline bint has_pair(const void* pairs, int before, int after) noexcept nogil:
+    return (<const uint8_t*>pairs)[after // 8 * 16 + before] >> after % 8 & 1
+
+
+cdef inline void drop_cut(
+    const void* pairs, const uint8_t* classes, size_t at, uint8_t* bits
+) noexcept nogil:
+    """Drop the cut before a byte if it is one of these pairs."""
+    bits[at // 8] &= ~(has_pair(pairs, (classes + at - 1)[0] & 15, classes[at] & 15) << at % 8)
+
+
 @cython.final
 cdef class Cutter:
     """`pairs` has the layout of ctok_pairs. Class 0 is that of the planes above the first.
@@ -120,9 +132,6 @@ cdef class Cutter:
             at = next_start(&self.token_starts, text, at + 1, size)
         return at < size
 
-    cdef bint always_cuts(self, int before, int after) noexcept nogil:
-        return (<const uint8_t*>&self.pairs)[after // 8 * 16 + before] >> after % 8 & 1
-
     cdef uint8_t* mark_cuts(
         self, const uint8_t* text, const uint32_t* ends, size_t rows, bint is_ascii, Arena* arena
     ) except NULL nogil:
@@ -130,15 +139,14 @@ cdef class Cutter:
 
         The text is some rows with these `ends`, padded with ASCII up to a multiple of 32 bytes.
         """
-        cdef size_t size = ends[rows - 1], row, start = 0, last
+        cdef size_t size = ends[rows - 1], row, start = 0
         if is_ascii and self.without_tokens is not None and not self.may_hold_token(text, size):
             return self.without_tokens.mark_cuts(text, ends, rows, is_ascii, arena)
         size = (size + 31) & ~<size_t>31
         cdef uint8_t* classes = <uint8_t*>arena_take(arena, size + 32) + 32
         cdef uint8_t* bits = <uint8_t*>arena_take(arena, size // 8)
         cdef uint32_t* leads
-        cdef bint is_sure
-        (classes - 1)[0] = classes[size] = 0
+        (classes - 2)[0] = (classes - 1)[0] = classes[size] = 0
         kernels.look_up(self.ascii_classes, text, size, classes)
         if not is_ascii and not all_ascii(text, size):
             leads = <uint32_t*>arena_take(arena, size // 2 * sizeof(uint32_t))
@@ -147,10 +155,10 @@ cdef class Cutter:
         kernels.pair_bits(&self.pairs, classes, size, bits)
         for row in range(rows):
             if ends[row] > start:
-                # A cut before a row's last byte must not rely on what follows the row.
-                last = ends[row] - 1
-                is_sure = self.always_cuts((classes + last - 1)[0] & 15, classes[last] & 15)
-                bits[last // 8] &= ~((not is_sure) << last % 8)
+                # No cut may rely on a character of another row.
+                drop_cut(self.pairs.if_followed, classes, ends[row] - 1, bits)
+                if 0 < start < ends[row] - 1:
+                    drop_cut(self.pairs.if_preceded, classes, start + 1, bits)
                 bits[start // 8] |= 1 << start % 8
             start = ends[row]
         return bits
@@ -184,7 +192,7 @@ cdef class Cutter:
                 else:
                     width = read_char(raw + at, &code)
             after = -1 if code >> 11 == 0xD800 >> 11 else self.classes.get(code) & 15
-            if before >= 0 and after >= 0 and self.always_cuts(before, after):
+            if before >= 0 and after >= 0 and has_pair(self.pairs.always, before, after):
                 return at
             before = after
             at += width
