@@ -30,7 +30,7 @@ from ctok_core.vocabulary cimport EXPECTED_AT_ONCE, NO_TOKEN
 
 cdef enum:
     BATCH = 256  # fragments
-    MANY = 16  # tokens; a chunk with more seldom comes again, and its fragments will do
+    MANY = 8  # tokens; a chunk with more seldom comes again, and its fragments will do
     LONG_RUN = 3  # from here on, a run's fragments are worth looking up together
 
 
