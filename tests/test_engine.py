@@ -1,15 +1,18 @@
 """The calls that encode, on every instruction set, kind of str and thread count."""
 
 import copy
+import itertools
 import pickle
 import random
 import re
 
 import numpy as np
 import pytest
+import tokenizers
 
 import ctok
 from ctok import models, normalizers, pre_tokenizers
+from ctok.formats.openai import ENCODINGS
 from ctok_core.engine import cutter
 from ctok_core.engine.cpus import cpu_quotas
 from ctok_core.engine.pool import thread_count
@@ -58,6 +61,24 @@ def test_a_cut_before_the_last_byte_does_not_rely_on_the_next_text(each_instruct
     assert chunks_of(texts[0], tok._driver.cutter) == ["one", "."]
     assert chunks_of(texts[1], tok._driver.cutter) == ["two", "  "]
     assert tok.encode_batch(texts).tolist() == expected(GPT2, texts)
+
+
+def splitting_like(encoding):
+    """GPT-2's vocabulary behind a pattern that lets a mark begin a word."""
+    split = pre_tokenizers.Split(ctok.Regex(ENCODINGS[encoding].pattern), "Isolated")
+    spelling = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    return ctok.Tokenizer(load(GPT2).spec.model, None, pre_tokenizers.Sequence([split, spelling]))
+
+
+@pytest.mark.parametrize("encoding", ["cl100k_base", "o200k_base"])
+def test_a_word_is_cut_from_a_run_of_marks(encoding, each_instruction_set, tmp_path):
+    tok = splitting_like(encoding)
+    assert chunks_of('f("x", (y.z', tok._driver.cutter) == ["f", '("', "x", '",', " (", "y", ".z"]
+    tok.save(tmp_path / "tokenizer.json")
+    wanted = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    # Together in one batch, each text also follows every other character.
+    texts = ["".join(chars) for chars in itertools.product(" \n'/.s1é«", repeat=5)]
+    assert_rows(tok.encode_batch(texts).tolist(), [e.ids for e in wanted.encode_batch_fast(texts)])
 
 
 def test_added_tokens_limit_cuts_only_in_text_that_may_hold_one():
