@@ -20,9 +20,13 @@ BYTE_LEVEL, WORDPIECE = "openai-community/gpt2", "google-bert/bert-base-uncased"
 UNIGRAM = "google-t5/t5-small"
 FAST_PEERS = ["tokenizers1", "gigatoken", "fastokens", "splintr"]
 BASELINE_SIMD = "sse2" if platform.machine().lower() in ("x86_64", "amd64") else "scalar"
-# No model splits like this. Lookbehind is beyond the automaton.
+# No model splits like this. A lookbehind of two characters is beyond the automaton.
 ENDING = r"| ?\p{L}+|\p{N}{1,2}| ?[^\s\p{L}\p{N}]{1,4}|\s+(?!\S)|\s+"
-PATTERNS = {"automaton": r" ?\p{Lu}?\p{Ll}+" + ENDING, "regex": r"(?<=\p{L})'\p{Ll}+" + ENDING}
+PATTERNS = {
+    "automaton": r" ?\p{Lu}?\p{Ll}+" + ENDING,
+    "lookbehind": r"(?<=\p{L})'\p{Ll}+" + ENDING,
+    "regex": r"(?<=\p{L}{2})'\p{Ll}+" + ENDING,
+}
 
 Row = tuple[str, dict[str, Job]]
 

@@ -63,17 +63,23 @@ def test_a_cut_before_the_last_byte_does_not_rely_on_the_next_text(each_instruct
     assert tok.encode_batch(texts).tolist() == expected(GPT2, texts)
 
 
-def splitting_like(encoding):
-    """GPT-2's vocabulary behind a pattern that lets a mark begin a word."""
-    split = pre_tokenizers.Split(ctok.Regex(ENCODINGS[encoding].pattern), "Isolated")
+def splitting_by(pattern):
+    split = pre_tokenizers.Split(ctok.Regex(pattern), "Isolated")
     spelling = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     return ctok.Tokenizer(load(GPT2).spec.model, None, pre_tokenizers.Sequence([split, spelling]))
 
 
-@pytest.mark.parametrize("encoding", ["cl100k_base", "o200k_base"])
-def test_a_word_is_cut_from_a_run_of_marks(encoding, each_instruction_set, tmp_path):
-    tok = splitting_like(encoding)
-    assert chunks_of('f("x", (y.z', tok._driver.cutter) == ["f", '("', "x", '",', " (", "y", ".z"]
+@pytest.mark.parametrize(
+    ("pattern", "chunks"),
+    [
+        (ENCODINGS["cl100k_base"].pattern, ["f", '("', "x", '",', " (", "y", ".z"]),
+        (ENCODINGS["o200k_base"].pattern, ["f", '("', "x", '",', " (", "y", ".z"]),
+        (r"(?<=\w)[.'(]\w+| ?\w+| ?[^\s\w]+|\s+", ['f("', "x", '",', " (y.z"]),
+    ],
+)
+def test_cuts_that_depend_on_the_characters_before(pattern, chunks, each_instruction_set, tmp_path):
+    tok = splitting_by(pattern)
+    assert chunks_of("".join(chunks), tok._driver.cutter) == chunks
     tok.save(tmp_path / "tokenizer.json")
     wanted = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     # Together in one batch, each text also follows every other character.

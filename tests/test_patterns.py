@@ -186,6 +186,16 @@ def test_syntax_in_each_dialect(source, dialect):
     assert [matches(pattern, text) for text in texts] == reference_matches(pattern, texts)
 
 
+@both_dialects
+@pytest.mark.parametrize(
+    "source", [r"\b\w", r"\w\B\w|\s", r"(?m)^.", r"(?<=a|é)\w+", r"(?<![ab])s", r"\w+(?<!a)"]
+)
+def test_one_character_of_lookbehind_gets_an_automaton(source, dialect):
+    pattern, texts = Regex(source, dialect), [*SHORT_TEXTS, "b" + "a" * 500, "𝐀a 😀a"]
+    assert compile_pattern(pattern)[1] is not None
+    assert [matches(pattern, text) for text in texts] == reference_matches(pattern, texts)
+
+
 @pytest.mark.parametrize(
     "source", [r"[\w--[ab]]+", r"[a-s~~[ab]]", r"\pL+", r"\p{sc=Latin}", "(?U)a+", "(?s)a."]
 )
@@ -281,9 +291,9 @@ def test_runaway_backtracking_is_stopped(monkeypatch):
 def test_matchers_check_what_they_are_given():
     moves = np.array([0, 0, 7, 0], np.uint16).tobytes()
     with pytest.raises(ValueError, match="leaves its states"):
-        AutomatonMatcher(EMPTY.table(), moves, bytes(4), 2)
+        AutomatonMatcher(EMPTY.table(), moves, bytes(4), [1, 1])
     with pytest.raises(ValueError, match="no column"):
-        AutomatonMatcher(EVERYTHING.table(), bytes(8), bytes(4), 2)
+        AutomatonMatcher(EVERYTHING.table(), bytes(8), bytes(4), [1, 1])
     for edges in ([0, 9], [2, 0], [0, 1]):
         matcher = CallbackMatcher(lambda _, edges=edges: np.array(edges, np.uint32).tobytes())
         with pytest.raises(ValueError, match="in order"):

@@ -91,12 +91,12 @@ def test_effects_say_whether_the_split_is_known():
     (effect,) = step.effects
     assert isinstance(effect, Splits)
     assert (effect.behavior, effect.invert) == ("Contiguous", True)
-    classes, moves, accepts = effect.automaton
+    classes, moves, accepts, _ = effect.automaton
     a, other = classes[ord("a")], classes[ord("b")]
     assert moves[:, a].tolist() == [0, 2, 2]
     assert not moves[:, [other, -1]].any()
     assert accepts[:, [other, -1]].tolist() == [[False, False], [False, False], [True, True]]
-    (step,) = compile_pre_tokenizer(spec.Split(Regex("(?<=a)b")))
+    (step,) = compile_pre_tokenizer(spec.Split(Regex("(?<=aa)b")))
     assert step.effects == (Opaque(splits=True),)
 
 

@@ -26,13 +26,14 @@ Flags = NDArray[np.bool_]
 class Automaton(NamedTuple):
     """A DFA that finds one non-empty match, anchored where it starts.
 
-    State 0 is dead and state 1 the start; every state but 0 can still reach a match. Columns
-    are character classes, and one more, the last, for the end of the text.
+    State 0 is dead, and every state after 1 can still reach a match. Columns are character
+    classes, and one more, the last, for an end of the text.
     """
 
     classes: CharTable
     moves: NDArray[np.uint16]  # the next state
     accepts: Flags  # a match ends just before this character; the last such place counts
+    entries: NDArray[np.uint16]  # where an attempt starts after this character; state 1 after none
 
 
 class Maps(NamedTuple):

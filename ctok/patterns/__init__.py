@@ -33,5 +33,6 @@ def compile_tree(tree: Node, description: str) -> Compiled:
         from ctok.patterns.backtracking import Backtracker
 
         return CallbackMatcher(Backtracker(tree, alphabet, description).find), None
-    classes, moves, accepts = automaton
-    return AutomatonMatcher(classes, moves.tobytes(), accepts.tobytes(), moves.shape[1]), automaton
+    classes, moves, accepts, entries = automaton
+    matcher = AutomatonMatcher(classes, moves.tobytes(), accepts.tobytes(), entries.tolist())
+    return matcher, automaton

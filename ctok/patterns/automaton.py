@@ -2,22 +2,35 @@
 
 A DFA state is a list of NFA nodes, best first. Moves are worked out for all classes at once,
 with masks of the classes that may come next, which gives one character of lookahead for free.
+For one of lookbehind, a state also has what the pattern asks about the last character.
 """
 
 import numpy as np
 
 from ctok.compile.steps import Automaton
 from ctok.patterns.alphabet import Alphabet, set_bits
-from ctok.patterns.tree import Atomic, Capture, Choice, Concat, Look, Node, Repeat, may_be_empty
+from ctok.patterns.tree import (
+    Atomic,
+    Capture,
+    Choice,
+    Concat,
+    Look,
+    Node,
+    Repeat,
+    may_be_empty,
+    walk,
+)
 from ctok.unicode.sets import CharSet
 from ctok_core.char_table import CharTable
 
 MAX_STATES = 5000
 MAX_WORK = 500_000  # steps of construction, and again of minimization
 
-# An NFA node is (READ or PEEK, mask, next node), (FORK, better node, worse node) or the MATCH.
-READ, PEEK, FORK, MATCH = range(4)
+# An NFA node is (FORK, better node, worse node), the MATCH, or else (kind, mask, next node).
+READ, PEEK, PEEK_BACK, FORK, MATCH = range(5)
 
+State = tuple[tuple[int, ...], int]  # NFA nodes, and a column like that of the last character
+DEAD: State = ((), 0)
 Row = tuple[list[int], int]  # the next state for each column, and a mask of those that accept
 
 
@@ -61,6 +74,9 @@ class Builder:
                 return self.compile(body, then)
             case Look(behind=False):
                 return self.add(PEEK, self.lookahead(node), then)
+            case Look(body, negative):
+                mask = self.one_character(body) ^ (self.all_columns if negative else 0)
+                return self.add(PEEK_BACK, mask, then)
             case Repeat() if node.most == 1 or not may_be_empty(node.body):
                 return self.compile_repeat(node, then, then)
             case Atomic(Repeat(CharSet() as chars, lazy=False) as repeat):
@@ -104,12 +120,28 @@ class Builder:
                 return self.lookahead(body) ^ (self.all_columns if negative else 0)
         raise Inexpressible
 
-    def follow(self, state: tuple[int, ...]) -> tuple[list[list[int]], int]:
+    def one_character(self, node: Node) -> int:
+        """Return the columns that `node` matches, if it always takes one character."""
+        if not all(isinstance(part, CharSet | Choice | Capture) for part in walk(node)):
+            raise Inexpressible
+        return self.lookahead(node)
+
+    def stand_ins(self) -> list[int]:
+        """Return for each column the first that no lookbehind tells from it."""
+        masks = {mask for kind, mask, _ in self.nodes if kind == PEEK_BACK}
+        self.spend(len(masks) * self.width)
+        firsts: dict[tuple[int, ...], int] = {}
+        return [
+            firsts.setdefault(tuple(mask >> column & 1 for mask in masks), column)
+            for column in range(self.width)
+        ]
+
+    def follow(self, nodes: tuple[int, ...], previous: int) -> tuple[list[list[int]], int]:
         """Return the NFA nodes that each column leads to, and the columns that accept."""
         targets: list[list[int]] = [[] for _ in range(self.width)]
         seen: dict[int, int] = {}
         accepts, work = 0, self.width
-        pending = [(number, self.all_columns) for number in reversed(state)]
+        pending = [(number, self.all_columns) for number in reversed(nodes)]
         while pending:
             number, columns = pending.pop()
             work += 1
@@ -124,6 +156,8 @@ class Builder:
                     targets[column].append(second)
             elif kind == PEEK:
                 pending.append((second, columns & first))
+            elif kind == PEEK_BACK:
+                pending.append((second, columns if first >> previous & 1 else 0))
             elif kind == FORK:
                 pending += (second, columns), (first, columns)
             else:
@@ -131,14 +165,18 @@ class Builder:
         self.spend(work)
         return targets, accepts
 
-    def determinize(self, entry: int) -> list[Row]:
-        states: list[tuple[int, ...]] = [(), (entry,)]
+    def determinize(self, entry: int) -> tuple[list[Row], list[int]]:
+        """Return a row for each state, and the state to start in after each column."""
+        stand_ins = self.stand_ins()
+        starts = [((entry,), column) for column in stand_ins]
+        states = list(dict.fromkeys([DEAD, starts[-1], *starts]))
         numbers = {state: number for number, state in enumerate(states)}
         rows = []
         for state in states:
-            targets, accepts = self.follow(state)
+            targets, accepts = self.follow(*state)
             moves = []
-            for target in map(tuple, targets):
+            for nodes, column in zip(targets, stand_ins, strict=True):
+                target = (tuple(nodes), column) if nodes else DEAD
                 if target not in numbers:
                     numbers[target] = len(states)
                     states.append(target)
@@ -146,7 +184,7 @@ class Builder:
             rows.append((moves, accepts))
             if len(states) > MAX_STATES:
                 raise Inexpressible
-        return rows
+        return rows, [numbers[start] for start in starts]
 
 
 def _live_states(rows: list[Row]) -> set[int]:
@@ -187,7 +225,7 @@ def build_automaton(tree: Node, alphabet: Alphabet) -> Automaton | None:
         return None
     builder = Builder(alphabet)
     try:
-        rows = builder.determinize(builder.compile(tree, 0))
+        rows, entries = builder.determinize(builder.compile(tree, 0))
     except Inexpressible:
         return None
     groups = _equivalent_states(rows)
@@ -197,10 +235,12 @@ def build_automaton(tree: Node, alphabet: Alphabet) -> Automaton | None:
         [2 * groups[target] + (accepts >> column & 1) for column, target in enumerate(moves)]
         for moves, accepts in merged
     ]
+    cells.append([2 * groups[state] for state in entries])
     *by_class, at_end = zip(*cells, strict=True)
     columns: dict[tuple[int, ...], int] = {}
     column_of = [columns.setdefault(column, len(columns)) for column in by_class]
     table = np.array([*columns, at_end], np.uint16).T.copy()
     labels = np.array(column_of, np.uint16)[alphabet.labels]
     classes = CharTable(alphabet.starts.tobytes(), labels.tobytes())
-    return Automaton(classes, (table >> 1).astype(np.uint16), (table & 1).astype(np.bool_))
+    targets = (table >> 1).astype(np.uint16)
+    return Automaton(classes, targets[:-1], (table[:-1] & 1).astype(np.bool_), targets[-1])

@@ -44,10 +44,14 @@ def study(automaton: Automaton, rules: Rules) -> tuple[Rules, Matching]:
         padded[: len(pairs), :count] = pairs
         return padded[np.ix_(columns, columns)]
 
+    # The attempt that starts at the cut must go as it would at the start of the text.
+    entries = automaton.entries
+    same_start = moves[entries] == moves[1]
+    same_start[count] = same_start.all(axis=0)
     ends = same_answer & (moves == 0)
-    safe = ~(after @ ~ends)
+    safe = same_start & ~(after @ ~ends)
     is_sure = _sure_to_match(moves, automaton.accepts)
-    sure = np.append(is_sure[moves[1]], False)
+    sure = np.append(is_sure[moves[entries]].all(axis=0), False)
     # [p, a]: a surely goes on with the match that has p, so no attempt starts at a.
     goes_on = sure[:, None] & ~(after @ (accepts & ~is_sure[moves]))
     # A mark may begin a word, but not where it is part of a run. Take the cuts that hold after a
@@ -56,6 +60,7 @@ def study(automaton: Automaton, rules: Rules) -> tuple[Rules, Matching]:
     marks = marks[goes_on[space, marks]]
     gained = np.zeros((count, count), np.bool_)
     gained[marks] = ends[moves[after[space]][:, marks]].all(axis=0) & ~safe[marks]
+    gained &= same_start[:count]
     marks = marks[gained[marks].any(axis=1)]
     spoils = (~ends @ gained.T)[moves[:, marks], marks].any(axis=1)  # by the state before the mark
     leading = goes_on[:, marks].all(axis=1) & ~(after @ spoils) & (len(marks) > 0)
@@ -63,7 +68,7 @@ def study(automaton: Automaton, rules: Rules) -> tuple[Rules, Matching]:
     never = np.count_nonzero(after, axis=1) == 0
     return rules, Matching(
         by_class(safe),
-        by_class(~(after @ ~(same_answer & dies_at_solid[moves]))),
+        by_class(same_start & ~(after @ ~(same_answer & dies_at_solid[moves]))),
         by_class(gained),
         leading[columns],
         sure[columns],

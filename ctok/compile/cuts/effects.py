@@ -183,7 +183,10 @@ def _before_split(effect: Splits, rules: Rules) -> Rules:
     preceded = matching.safe_if_preceded & can_begin & (between | rules.always)
     leading = matching.leading
     if effect.behavior == "Isolated" and (inside & rules.preceded).any():
-        preceded, leading = matching.safe & can_begin & inside & rules.preceded, rules.leading & never
+        preceded, leading = (
+            matching.safe & can_begin & inside & rules.preceded,
+            rules.leading & never,
+        )
     return Rules(
         rules.labels,
         matching.safe & can_begin & (between | rules.always),

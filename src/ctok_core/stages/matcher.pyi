@@ -8,7 +8,7 @@ class Matcher: ...
 @final
 class AutomatonMatcher(Matcher):
     def __new__(
-        cls, classes: CharTable, moves: bytes, accepts: bytes, width: int
+        cls, classes: CharTable, moves: bytes, accepts: bytes, entries: list[int]
     ) -> AutomatonMatcher: ...
 
 @final

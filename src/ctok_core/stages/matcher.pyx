@@ -9,7 +9,7 @@ from ctok_core.char_table cimport CharTable
 from ctok_core.memory cimport allocate, arena_take
 from ctok_core.pieces cimport account
 from ctok_core.stages.starts cimport Starts, add_start, may_start, next_start
-from ctok_core.utf8 cimport is_continuation, read_char, write_char
+from ctok_core.utf8 cimport is_continuation, previous_char, read_char, write_char
 
 
 cdef enum:
@@ -28,20 +28,27 @@ cdef class Matcher:
 cdef class AutomatonMatcher(Matcher):
     """Runs a DFA from each position in turn, in time linear in the text.
 
-    `moves` (uint16) and `accepts` (bool) have a row of `width` columns for each state. State 0
-    is dead and 1 the start; the last column is for the end of the text.
+    `moves` (uint16) and `accepts` (bool) have a row for each state, of which 0 is dead. `entries`
+    has the state to start in after each column. The last column is for an end of the text.
     """
 
     cdef CharTable classes
     cdef uint32_t* table
+    cdef uint32_t* entries  # as offsets of rows
+    cdef bint looks_behind
     cdef uint32_t width
     cdef uint32_t checkpoint_shift  # checkpoints are 2 ** this many bytes apart
     cdef Starts starts
 
     def __cinit__(
-        self, CharTable classes not None, bytes moves not None, bytes accepts not None, size_t width
+        self,
+        CharTable classes not None,
+        bytes moves not None,
+        bytes accepts not None,
+        list entries not None,
     ):
-        cdef size_t i, size = len(accepts), states = size // width if width else 0
+        cdef size_t i, size = len(accepts), width = len(entries)
+        cdef size_t states = size // width if width else 0
         if states < 2 or size != states * width or <size_t>len(moves) != 2 * size or size >> 30:
             raise ValueError("an automaton needs two or more whole rows of moves and accepts")
         cdef const uint16_t* values = <const uint16_t*><const char*>classes.values
@@ -50,34 +57,52 @@ cdef class AutomatonMatcher(Matcher):
                 raise ValueError("the automaton has no column for a character class")
         cdef const uint16_t* targets = <const uint16_t*><const char*>moves
         cdef const char* accepted = accepts
+        self.entries = <uint32_t*>allocate(width, sizeof(uint32_t))
+        for i, state in enumerate(entries):
+            if not 0 <= state < states or any(accepts[state * width:(state + 1) * width]):
+                raise ValueError("the automaton starts outside its states, or matches empty text")
+            self.entries[i] = state * width
         self.table = <uint32_t*>allocate(size, sizeof(uint32_t))
         for i in range(size):
-            if targets[i] >= states or (i // width == 1 and accepted[i]):
-                raise ValueError("the automaton leaves its states, or matches empty text")
+            if targets[i] >= states:
+                raise ValueError("the automaton leaves its states")
             self.table[i] = 2 * width * targets[i] + (ACCEPTS if accepted[i] else 0)
         self.classes, self.width = classes, width
-        self.find_first_bytes()
+        self.looks_behind = len(set(entries)) > 1
+        self.find_first_bytes({state * width for state in entries})
         self.checkpoint_shift = 4
         while states > <size_t>8 << self.checkpoint_shift:  # their bits take no more than the text
             self.checkpoint_shift += 1
 
     def __dealloc__(self):
         free(self.table)
+        free(self.entries)
 
-    cdef void find_first_bytes(self) except *:
-        cdef const uint32_t* first_row = self.table + self.width
+    cdef void find_first_bytes(self, set first_rows) except *:
+        cdef bytes flags = bytes([
+            any([self.table[row + column] >> 1 for row in first_rows])
+            for column in range(self.width)
+        ])
+        cdef const char* may_begin = flags
         cdef uint8_t[4] spelled
         cdef uint8_t lead
         cdef uint32_t code
         for code in range(0x10000):
-            if first_row[self.classes.basic[code]] >> 1:
+            if may_begin[self.classes.basic[code]]:
                 add_start(&self.starts, spelled, write_char(spelled, code))
         cdef const uint32_t* starts = <const uint32_t*><const char*>self.classes.starts
         for code in range(len(self.classes.starts) // 4 + 1):
-            if first_row[self.classes.get(max(starts[code - 1] if code else 0, 0x10000))] >> 1:
+            if may_begin[self.classes.get(max(starts[code - 1] if code else 0, 0x10000))]:
                 for lead in range(0xF0, 0xF5):
                     add_start(&self.starts, &lead, 1)
                 break
+
+    cdef inline uint32_t entry_at(self, const uint8_t* text, uint32_t position) noexcept nogil:
+        cdef uint32_t code = 0
+        if not (self.looks_behind and position):
+            return self.entries[self.width - 1]
+        read_char(text + previous_char(text, position), &code)
+        return self.entries[self.classes.get(code)]
 
     cdef inline uint32_t run(
         self, const uint8_t* text, uint32_t* position, uint32_t limit, uint32_t state, uint32_t* end
@@ -105,13 +130,13 @@ cdef class AutomatonMatcher(Matcher):
         return state
 
     cdef uint32_t run_with_checkpoints(
-        self, Search* search, uint32_t* position, uint32_t* end
+        self, Search* search, uint32_t* position, uint32_t state, uint32_t* end
     ) noexcept nogil:
         """Run to the end of the piece, unless an earlier attempt passed in the same state.
 
         That attempt matched nothing from there on, or this one would have started after it.
         """
-        cdef uint32_t state = self.width, limit, number, shift = self.checkpoint_shift
+        cdef uint32_t limit, number, shift = self.checkpoint_shift
         cdef uint8_t* flags
         while True:
             limit = ((position[0] >> shift) + 1) << shift
@@ -142,10 +167,11 @@ cdef class AutomatonMatcher(Matcher):
                 if start == size:
                     break
             at = end = start
+            state = self.entry_at(text, start)
             if search.visited:
-                state = self.run_with_checkpoints(search, &at, &end)
+                state = self.run_with_checkpoints(search, &at, state, &end)
             else:
-                state = self.run(text, &at, size, self.width, &end)
+                state = self.run(text, &at, size, state, &end)
             if state and self.table[state + self.width - 1] & ACCEPTS:
                 end = size
             if at - end > 8:
