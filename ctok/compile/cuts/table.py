@@ -39,8 +39,8 @@ def _worthwhile(rules: Rules) -> Rules:
     is_blank, is_space = kinds > 0, kinds == 2
     needs_solid = (rules.followed != rules.always).any()
     # Two cuts must not each rely on the character that the other takes away.
-    relied_on = (rules.followed & ~rules.always).any(axis=0)
-    preceded = rules.preceded & ~relied_on[:, None]
+    relied_on = (rules.followed & ~rules.always).T.any(axis=1, keepdims=True)
+    preceded = rules.preceded & ~relied_on
     return rules._replace(
         preceded=preceded,
         leading=rules.leading & preceded.any(),
