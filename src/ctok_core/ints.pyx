@@ -51,13 +51,15 @@ cdef int keep_more() except -1:
     cdef object original
     if not atomic_swap_if(&filling, 0, 1):
         return 0
-    end = min(kept_count + STEP, <size_t>MOST_KEPT)
-    for value in range(kept_count, end):
-        original = value
-        memcpy(kept + value, <PyObject*>original, sizeof(PyLongObject))
-        Py_SET_REFCNT(kept + value, IMMORTAL)
-    atomic_store(&kept_count, end)
-    atomic_store(&filling, 0)
+    try:
+        end = min(kept_count + STEP, <size_t>MOST_KEPT)
+        for value in range(kept_count, end):
+            original = value
+            memcpy(kept + value, <PyObject*>original, sizeof(PyLongObject))
+            Py_SET_REFCNT(kept + value, IMMORTAL)
+        atomic_store(&kept_count, end)
+    finally:
+        atomic_store(&filling, 0)
     return 0
 
 

@@ -168,9 +168,9 @@ cdef class AutomatonMatcher(Matcher):
                     break
             at = end = start
             state = self.entry_at(text, start)
-            if search.visited:
+            if state and search.visited:
                 state = self.run_with_checkpoints(search, &at, state, &end)
-            else:
+            elif state:
                 state = self.run(text, &at, size, state, &end)
             if state and self.table[state + self.width - 1] & ACCEPTS:
                 end = size
