@@ -9,11 +9,11 @@ from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 
 from ctok_core.memory cimport allocate
+from ctok_core.models.junctions cimport joins_parts
 from ctok_core.models.merges cimport Merge, Merges
 from ctok_core.models.model cimport UNKNOWN, Token
 from ctok_core.models.pairs cimport NO_RANK, PairRanks, RankTable, rank_of_pair
 from ctok_core.text cimport valid_prefix
-from ctok_core.trie cimport char_bytes
 from ctok_core.utf8 cimport char_size, read_char
 from ctok_core.vocabulary cimport Vocabulary
 
@@ -89,9 +89,7 @@ cdef class HeadStart:
         cdef bint open_before = False, open_after
         while at < word.size:
             end = at + read_char(text + at, &code)
-            open_after = end < word.size and self.junctions.joins_parts(
-                text[end - 1], char_bytes(text + end, char_size(text[end]))
-            )
+            open_after = end < word.size and joins_parts(self.junctions.partial, text + end)
             if code < 0x10000 and self.tokens[code] and not (open_before or open_after):
                 tokens[count] = Token(self.tokens[code] - 1, at, end)
                 count += 1

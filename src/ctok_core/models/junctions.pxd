@@ -4,7 +4,6 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 cdef enum:
     HASH_BITS = 20
-    PARTIAL = 0xFF00  # no character's bytes look like this
 
 
 cdef inline uint32_t pair_bit(uint64_t left, uint64_t right) noexcept nogil:
@@ -15,19 +14,23 @@ cdef inline bint has_bit(const uint8_t* bits, uint32_t bit) noexcept nogil:
     return (<const uint32_t*>bits)[bit // 32] >> bit % 32 & 1
 
 
+cdef inline bint joins_parts(const uint64_t* partial, const uint8_t* place) noexcept nogil:
+    """Say whether a merge across a place may take only part of a character beside it."""
+    return partial != NULL and partial[place[0] << 8 | (place - 1)[0]] >> (place[1] & 63) & 1
+
+
 @cython.final
 cdef class Junctions:
     cdef uint8_t* bits  # by the hash of a pair
-    cdef bint has_partial
+    # Places where a side is part of a character, or NULL if there are none. The byte after and
+    # the byte before choose a word, and the low bits of the next byte a bit.
+    cdef uint64_t* partial
     cdef uint8_t* known  # a bit for each code point that a cut may lie beside, or NULL for all
 
     cdef void add(self, uint32_t left, uint32_t right) noexcept
-    cdef void add_partial(self, uint32_t last_byte, uint32_t start, uint32_t known_bytes) noexcept
-    cdef void add_between(
+    cdef int add_partial(self, uint8_t last_byte, const uint8_t* after, uint32_t size) except -1
+    cdef int add_between(
         self, const uint8_t* left, uint32_t left_size, const uint8_t* right, uint32_t right_size
-    ) noexcept
+    ) except -1
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil
 
-    cdef inline bint joins_parts(self, uint8_t last_byte, uint32_t right) noexcept nogil:
-        """Say whether a merge across a place may take only part of a character beside it."""
-        return has_bit(self.bits, pair_bit(PARTIAL | last_byte, right & 0xFFFF))

@@ -1,11 +1,11 @@
 """Where a word falls apart because no token can span the place."""
 
 cimport cython
+from libc.stdint cimport UINT64_MAX
 from libc.stdlib cimport free
 
 from ctok_core.memory cimport allocate
 from ctok_core.models.merges cimport Merge, Merges
-from ctok_core.primitives cimport load32
 from ctok_core.trie cimport char_bytes
 from ctok_core.utf8 cimport char_size, is_continuation, read_char
 from ctok_core.vocabulary cimport Vocabulary
@@ -23,6 +23,7 @@ cdef class Junctions:
 
     def __dealloc__(self):
         free(self.bits)
+        free(self.partial)
         free(self.known)
 
     def add_merges(self, Merges merges not None, Vocabulary spellings not None):
@@ -52,11 +53,11 @@ cdef class Junctions:
 
     def add_bytes(self, missing):
         """Add both sides of bytes that have no token: they vanish, and their neighbours meet."""
-        cdef uint32_t byte, other
+        cdef uint8_t byte, other
         for byte in missing:
-            for other in range(256):
-                self.add_partial(other, byte, 1)
-                self.add_partial(byte, other, 1)
+            for other in bytes(range(256)):
+                self.add_partial(other, &byte, 1)
+                self.add_partial(byte, &other, 1)
 
     def require_known(self, Vocabulary tokens not None, str doubtful not None):
         """Cut only beside a character that is a token and not `doubtful`: unknown ones fuse."""
@@ -73,31 +74,27 @@ cdef class Junctions:
         cdef uint32_t bit = pair_bit(left, right)
         self.bits[bit // 8] |= 1 << bit % 8
 
-    cdef void add_partial(self, uint32_t last_byte, uint32_t start, uint32_t known_bytes) noexcept:
-        """Add a place where a side is part of a character, by one byte before and two after."""
-        cdef uint32_t second
-        self.has_partial = True
-        if start & 0xFF < 0xC0:
-            self.add(PARTIAL | last_byte, start & 0xFF)
-        elif known_bytes > 1:
-            self.add(PARTIAL | last_byte, start & 0xFFFF)
-        else:
-            for second in range(0x80, 0xC0):
-                self.add(PARTIAL | last_byte, start & 0xFF | second << 8)
+    cdef int add_partial(self, uint8_t last_byte, const uint8_t* after, uint32_t size) except -1:
+        """Add a place by the byte before it, and the first `size` bytes of the character after."""
+        if not self.partial:
+            self.partial = <uint64_t*>allocate(0x10000, sizeof(uint64_t))
+        self.partial[after[0] << 8 | last_byte] |= 1ULL << (after[1] & 63) if size > 1 else UINT64_MAX
+        return 0
 
-    cdef void add_between(
+    cdef int add_between(
         self, const uint8_t* left, uint32_t left_size, const uint8_t* right, uint32_t right_size
-    ) noexcept:
+    ) except -1:
         cdef uint32_t left_width = 1, right_width = char_size(right[0])
         if not left_size or not right_size or is_continuation(right[0]):
-            return
+            return 0
         while left_width < min(left_size, 4) and is_continuation(left[left_size - left_width]):
             left_width += 1
         left += left_size - left_width
         if is_continuation(left[0]) or right_width > right_size:
-            self.add_partial(left[left_width - 1], load32(right), min(right_size, right_width))
+            self.add_partial(left[left_width - 1], right, min(right_size, right_width))
         else:
             self.add(char_bytes(left, left_width), char_bytes(right, right_width))
+        return 0
 
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil:
         """Write where each fragment ends, and return how many there are."""
@@ -105,15 +102,14 @@ cdef class Junctions:
         cdef const uint8_t* known = self.known
         cdef uint32_t code = 0, right, width
         cdef uint32_t at = read_char(text, &code), left = char_bytes(text, at)
-        cdef bint has_partial = self.has_partial, joined, is_known
+        cdef const uint64_t* partial = self.partial
+        cdef bint joined, is_known
         cdef bint was_known = known != NULL and has_bit(known, code)
         cdef size_t count = 0
         while at < size:
             width = read_char(text + at, &code)
             right = char_bytes(text + at, width)
-            joined = has_bit(bits, pair_bit(left, right))
-            if has_partial:
-                joined |= self.joins_parts(text[at - 1], right)
+            joined = has_bit(bits, pair_bit(left, right)) | joins_parts(partial, text + at)
             if known:
                 is_known = has_bit(known, code)
                 joined |= not (is_known | was_known)

@@ -7,7 +7,7 @@ look-ups overlap with the others' work, and no loop branches on the text.
 from libc.stdint cimport uint8_t, uint64_t, uintptr_t
 
 from ctok_core.models.model cimport UNKNOWN, Token
-from ctok_core.models.pairs cimport NO_RANK, bucket_of, pair_key, rank_in, rank_of_pair, result_of
+from ctok_core.models.pairs cimport NO_RANK, bucket_of, filter_word, hash_of, pair_key, rank_in, result_of
 from ctok_core.primitives cimport highest_bit, least_of_32, load32, lowest_bit, prefetch
 
 
@@ -22,6 +22,12 @@ cdef struct NewPair:
     uint64_t key
     const uint64_t* bucket
     uint32_t position
+
+
+cdef struct FirstPair:
+    uint64_t key
+    const uint64_t* bucket
+    uint32_t* place
 
 
 cdef struct Lane:
@@ -46,7 +52,12 @@ cdef inline void ask_for(
     NewPair* pair, const RankTable* table, uint32_t left, uint32_t right, uint32_t position
 ) noexcept nogil:
     cdef uint64_t key = pair_key(left, right)
-    pair[0] = NewPair(key, bucket_of(table, key), position)
+    pair.key, pair.position = key, position
+    prefetch(filter_word(table, hash_of(table, key)))
+
+
+cdef inline void locate(NewPair* pair, const RankTable* table) noexcept nogil:
+    pair.bucket = bucket_of(table, pair.key)
     prefetch(pair.bucket)
 
 
@@ -69,26 +80,30 @@ cdef inline void empty_lane(const Lane* lane) noexcept nogil:
     lane.word.count = count
 
 
-cdef inline void fill_lane(
-    Lane* lane, Word* word, const RankTable* table, const uint32_t* byte_pair_ranks
+cdef inline FirstPair* fill_lane(
+    Lane* lane, Word* word, const RankTable* table, const uint32_t* byte_pair_ranks, FirstPair* pairs
 ) noexcept nogil:
     cdef const Token* tokens = word.tokens
     cdef const uint8_t* text = word.text
-    cdef uint32_t at, count = word.count, rank
-    cdef bint by_bytes = byte_pair_ranks != NULL and count == word.size
+    cdef uint32_t at, count = word.count
     for at in range(LANE_SYMBOLS + 1):
         lane.keys[at] = NO_KEY
-    for at in range(1, count):
-        if by_bytes:
-            rank = byte_pair_ranks[load32(text + at - 1) & 0xFFFF]
-        else:
-            rank = rank_of_pair(table, tokens[at - 1].id, tokens[at].id)
-        lane.keys[at] = key_of(rank, at)
-        lane.symbols[at] = tokens[at - 1].id
+    if byte_pair_ranks != NULL and count == word.size:
+        for at in range(1, count):
+            lane.keys[at] = key_of(byte_pair_ranks[load32(text + at - 1) & 0xFFFF], at)
+            lane.symbols[at] = tokens[at - 1].id
+    else:
+        for at in range(1, count):
+            pairs.key, pairs.place = pair_key(tokens[at - 1].id, tokens[at].id), lane.keys + at
+            prefetch(filter_word(table, hash_of(table, pairs.key)))
+            lane.keys[at] = at
+            lane.symbols[at] = tokens[at - 1].id
+            pairs += 1
     lane.symbols[count] = tokens[count - 1].id
     lane.symbols[0] = lane.symbols[count + 1] = EDGE
     lane.alive = (4ULL << count) - 1
     lane.word = word
+    return pairs
 
 
 cdef void merge_short_words(
@@ -106,11 +121,19 @@ cdef void merge_short_words(
     cdef size_t i, kept = 0
     cdef uint64_t alive, left, later, before
     cdef uint32_t result, one, other
+    cdef FirstPair[LANES * LANE_SYMBOLS] pairs
+    cdef FirstPair* end = pairs
     for i in range(count):
-        fill_lane(lanes + i, words[i], &table, byte_pair_ranks)
+        end = fill_lane(lanes + i, words[i], &table, byte_pair_ranks, end)
+    for i in range(end - &pairs[0]):
+        pairs[i].bucket = bucket_of(&table, pairs[i].key)
+        prefetch(pairs[i].bucket)
+    for i in range(end - &pairs[0]):
+        pairs[i].place[0] = key_of(rank_in(pairs[i].bucket, pairs[i].key), pairs[i].place[0])
     for i in range(count):
         lane = active[kept] = lanes + i
         lane.best = least_of_32(lane.keys)
+        prefetch(<const void*>(<uintptr_t>table.results + 4 * rank_of(lane.best)))
         kept += lane.best < NO_KEY
     while kept:
         for i in range(kept):
@@ -132,6 +155,9 @@ cdef void merge_short_words(
             lane.symbols[left] = result
             ask_for(&lane.before, &table, lane.symbols[before], result, before)
             ask_for(&lane.after, &table, result, lane.symbols[later], left)
+        for i in range(kept):
+            locate(&active[i].before, &table)
+            locate(&active[i].after, &table)
         active[kept] = NULL
         i = kept = 0
         while active[i]:

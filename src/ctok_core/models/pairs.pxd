@@ -36,6 +36,10 @@ cdef inline uint32_t filter_bits(uint64_t hashed) noexcept nogil:
     return 1U << (hashed >> 27) | 1U << (hashed >> 22 & 31)
 
 
+cdef inline uint32_t* filter_word(const RankTable* table, uint64_t hashed) noexcept nogil:
+    return table.filter + (hashed & table.filter_mask)
+
+
 cdef inline uint64_t* home_bucket(const RankTable* table, uint64_t hashed) noexcept nogil:
     """The first bucket is no pair's home, and stays empty."""
     return table.entries + BUCKET * ((hashed * table.bucket_count >> 32) + 1)

@@ -75,10 +75,12 @@ cdef class PairRanks:
         table.filter_mask = 1
         while table.filter_mask < min(merges.count // 3, <size_t>LARGEST_FILTER - 1):
             table.filter_mask = 2 * table.filter_mask + 1
-        table.filter = <uint32_t*>allocate(table.filter_mask + 1, sizeof(uint32_t))
         cdef size_t size = BUCKET * (table.bucket_count + SPARE_BUCKETS)
-        table.entries = <uint64_t*>allocate_table(size * sizeof(uint64_t))
-        table.results = <uint32_t*>allocate(rank_count, sizeof(uint32_t))
+        table.entries = <uint64_t*>allocate_table(
+            size * sizeof(uint64_t) + (table.filter_mask + 1 + rank_count) * sizeof(uint32_t)
+        )
+        table.filter = <uint32_t*>(table.entries + size)
+        table.results = table.filter + table.filter_mask + 1
         memset(table.results, 0xFF, rank_count * sizeof(uint32_t))
         for i in range(merges.count):
             merge = merges.items + min(i + LOOK_AHEAD, merges.count - 1)
@@ -101,5 +103,3 @@ cdef class PairRanks:
 
     def __dealloc__(self):
         free_table(self.table.entries)
-        free(self.table.results)
-        free(self.table.filter)
