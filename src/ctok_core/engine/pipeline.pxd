@@ -57,7 +57,7 @@ cdef class Pipeline:
     cdef int encode_pieces(
         self, Workspace space, const Pieces* pieces, Progress* progress, bint aligned
     ) except -1 nogil
-    cdef int divide(self, Run* run, size_t longest_uncut, Context* context) except -1 nogil
+    cdef int divide(self, Run* run, bint aligned, Context* context) except -1 nogil
     cdef int write_ids(
         self, Workspace space, const Run* runs, size_t count, Progress* progress
     ) except -1 nogil

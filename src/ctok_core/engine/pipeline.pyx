@@ -11,6 +11,7 @@ from ctok_core.engine.cache cimport Entry
 from ctok_core.engine.queries cimport (
     SHORT_KEY,
     aim,
+    is_phrase,
     is_worth_keeping,
     locate,
     probe,
@@ -22,7 +23,7 @@ from ctok_core.engine.workspace cimport RECORD, Record, room_for, write_values
 from ctok_core.memory cimport Arena, arena_reset, arena_take
 from ctok_core.models.model cimport DELICATE, Token, Word
 from ctok_core.models.unigram cimport Unigram
-from ctok_core.pieces cimport MAX_PIECE_SIZE, TEXT, Span, account
+from ctok_core.pieces cimport TEXT, Span, account
 from ctok_core.stages.chain cimport add_spans
 from ctok_core.utf8 cimport char_size
 from ctok_core.vocabulary cimport EXPECTED_AT_ONCE, NO_TOKEN
@@ -168,10 +169,8 @@ cdef class Pipeline:
         cdef Run[BATCH] runs
         cdef Run* run = runs
         cdef const Piece* piece
-        cdef size_t i, left, room = BATCH, longest_uncut = SHORT_KEY
+        cdef size_t i, left, room = BATCH
         cdef bint shortcuts = self.model.has_shortcuts, costly = self.model.has_delicate_fragments
-        if costly:  # even short fragments are worth finding in the cache, but offsets are not there
-            longest_uncut = MAX_PIECE_SIZE if aligned else 0
         for i in range(pieces.count):
             piece = pieces.items + i
             if shortcuts and not i % EXPECTED_AT_ONCE:
@@ -179,7 +178,7 @@ cdef class Pipeline:
             run.piece, run.cuts, run.count, run.token = piece, run.uncut, 1, piece.token
             run.uncut[0], run.uncut[1] = 0, piece.size
             if shortcuts and piece.token == NO_TOKEN:
-                self.divide(run, longest_uncut, &space.context)
+                self.divide(run, aligned, &space.context)
             # A chunk's only fragment will be cached as that chunk.
             run.cached = costly | (run.count > 1) | has_sibling(pieces, i)
             while True:
@@ -205,10 +204,14 @@ cdef class Pipeline:
                     break
         return 0
 
-    cdef int divide(self, Run* run, size_t longest_uncut, Context* context) except -1 nogil:
+    cdef int divide(self, Run* run, bint aligned, Context* context) except -1 nogil:
         cdef const Piece* piece = run.piece
         cdef uint32_t* cuts
-        if piece.size > longest_uncut:
+        cdef bint worthwhile = piece.size > SHORT_KEY or is_phrase(piece.text, piece.size)
+        # Even short ones are costly, and so worth finding in the cache, but offsets are not there.
+        if self.model.has_delicate_fragments:
+            worthwhile = not aligned
+        if worthwhile:
             run.cuts = cuts = <uint32_t*>arena_take(&context.arena, <size_t>4 * piece.size + 4)
             cuts[0] = 0
             run.count = self.model.fragment(piece.text, piece.size, cuts + 1)

@@ -63,6 +63,11 @@ cdef inline uint32_t* probe(
     return missed
 
 
+cdef inline bint is_phrase(const uint8_t* text, uint32_t size) noexcept nogil:
+    """Guess whether it is several words of a script without spaces, from U+3000 on."""
+    return size > 6 and text[size - 3] >= 0xE3
+
+
 cdef inline bint is_worth_keeping(const uint8_t* text, uint32_t size) noexcept nogil:
-    """Scripts without spaces, from U+3000 on, make long keys that hardly ever come again."""
-    return size <= SHORT_KEY or (size <= LONG_KEY and text[size - 3] < 0xE3)
+    """Long phrases hardly ever come again."""
+    return size <= SHORT_KEY or (size <= LONG_KEY and not is_phrase(text, size))
