@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ctok.compile.added_tokens import compile_added_tokens
+from ctok.compile.bypass import compile_bypass
 from ctok.compile.cuts import compile_cutter
 from ctok.compile.models import Setting, compile_model
 from ctok.compile.normalizers import compile_normalizer
@@ -77,7 +78,9 @@ def compile_spec(spec: Spec) -> Compiled:
     if model.reads_bytes:
         steps.pop()
     stages = Chain(step.stage for step in steps)
-    pipeline = Pipeline(stages, model.core, setting.has_words, starts_matter(steps))
+    pipeline = Pipeline(
+        stages, compile_bypass(steps), model.core, setting.has_words, starts_matter(steps)
+    )
     cutter = compile_cutter(steps, setting.has_words, model.separates)
     tokens = spec.model.vocabulary
     if new := {i: text for i, text in spellings.items() if tokens.token(i) != text}:

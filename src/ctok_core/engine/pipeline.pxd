@@ -6,6 +6,7 @@ from ctok_core.engine.workspace cimport Output, Workspace
 from ctok_core.models.model cimport Model
 from ctok_core.pieces cimport Context, Piece, Pieces
 from ctok_core.stages.chain cimport Chain
+from ctok_core.stages.matcher cimport Matcher
 from ctok_core.vocabulary cimport ID_MASK
 
 
@@ -44,10 +45,14 @@ cdef struct Progress:
 @cython.final
 cdef class Pipeline:
     cdef readonly Chain stages
+    cdef readonly Matcher bypass
     cdef readonly Model model
     cdef bint has_words, starts_matter, carries_score
 
     cdef int resolve(self, Workspace space, const Misses* misses, bint aligned) except -1 nogil
+    cdef int add_chunks(
+        self, const Misses* misses, size_t first, size_t end, Pieces* pieces, Context* context
+    ) except -1 nogil
     cdef bint redo_if_delicate(
         self, Workspace space, const Query* chunk, Stretch* result
     ) except -1 nogil

@@ -6,6 +6,7 @@ chunk that has several, repeat far more often than their chunks, so they are cac
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memset
 
 from ctok_core.engine.cache cimport Entry
 from ctok_core.engine.queries cimport (
@@ -23,7 +24,7 @@ from ctok_core.engine.workspace cimport RECORD, Record, room_for, write_values
 from ctok_core.memory cimport Arena, arena_reset, arena_take
 from ctok_core.models.model cimport DELICATE, Token, Word
 from ctok_core.models.unigram cimport Unigram
-from ctok_core.pieces cimport TEXT, Span, account
+from ctok_core.pieces cimport TEXT, Span, account, add_piece
 from ctok_core.stages.chain cimport add_spans
 from ctok_core.utf8 cimport char_size
 from ctok_core.vocabulary cimport EXPECTED_AT_ONCE, NO_TOKEN
@@ -42,6 +43,17 @@ cdef inline int make_piece(
     if chunk.tag & STARTS_TEXT:
         piece.origin, piece.continues = char_size(chunk.text[0]), False
     return add_spans(piece, context) if chunk.tag & ALIGNED else 0
+
+
+cdef inline size_t put_last(const Misses* misses, Matcher bypass) noexcept nogil:
+    """Move the chunks that match to the end, and return the number of the others."""
+    cdef size_t i, count = 0
+    cdef Query* chunk
+    for i in range(misses.count):
+        chunk = misses.items[i]
+        misses.items[i], misses.items[count] = misses.items[count], chunk
+        count += not bypass.matches_whole(chunk.text, chunk.size)
+    return count
 
 
 cdef inline void swap_arenas(Workspace space) noexcept nogil:
@@ -97,15 +109,21 @@ cdef inline Word known_word(const Piece* piece, int32_t id, Token* token) noexce
 
 @cython.final
 cdef class Pipeline:
-    """`has_words` says that some stage splits the text, so that no word spans two chunks.
+    """A chunk that `bypass` matches whole needs none of the stages.
 
+    `has_words` says that some stage splits the text, so that no word spans two chunks.
     `starts_matter` says that the first chunk of a text may encode otherwise than a later one.
     """
 
     def __cinit__(
-        self, Chain stages not None, Model model not None, bint has_words, bint starts_matter
+        self,
+        Chain stages not None,
+        Matcher bypass,
+        Model model not None,
+        bint has_words,
+        bint starts_matter,
     ):
-        self.stages, self.model = stages, model
+        self.stages, self.bypass, self.model = stages, bypass, model
         self.has_words, self.starts_matter = has_words, starts_matter or not has_words
         self.carries_score = isinstance(model, Unigram) and model.carries_score
 
@@ -118,12 +136,11 @@ cdef class Pipeline:
             <Piece*>arena_take(&context.arena, count * sizeof(Piece)), 0, count
         )
         cdef Progress progress = Progress(<size_t*>arena_take(&context.arena, count * 8), 0, 0)
-        for i in range(count):
-            progress.ends[i] = 0
-            if misses.items[i].cached or not self.carries_score:
-                make_piece(misses.items[i], i, pieces.items + pieces.count, context)
-                pieces.count += 1
+        cdef size_t staged = count if self.bypass is None else put_last(misses, self.bypass)
+        memset(progress.ends, 0, count * sizeof(size_t))
+        self.add_chunks(misses, 0, staged, &pieces, context)
         self.stages.apply(&pieces, context)
+        self.add_chunks(misses, staged, count, &pieces, context)
         space.fresh.count = 0
         room_for(&space.fresh, 0)
         self.encode_pieces(space, &pieces, &progress, aligned)
@@ -140,6 +157,15 @@ cdef class Pipeline:
             misses.items[i].value[0] = value_of(
                 space.fresh.items + results[i].start, results[i].end - results[i].start
             )
+        return 0
+
+    cdef int add_chunks(
+        self, const Misses* misses, size_t first, size_t end, Pieces* pieces, Context* context
+    ) except -1 nogil:
+        cdef size_t i
+        for i in range(first, end):
+            if misses.items[i].cached or not self.carries_score:
+                make_piece(misses.items[i], i, add_piece(pieces, &context.arena), context)
         return 0
 
     cdef bint redo_if_delicate(

@@ -26,6 +26,7 @@ cdef struct Search:
 
 cdef class Matcher:
     cdef int find_more(self, Search* search) except -1 nogil
+    cdef bint matches_whole(self, const uint8_t* text, uint32_t size) noexcept nogil
 
 
 cdef inline void start_search(Search* search, const Piece* piece, Context* context) noexcept nogil:

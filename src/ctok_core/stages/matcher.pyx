@@ -23,6 +23,10 @@ cdef class Matcher:
         """Replace the search's batch of matches with the next, which may be empty."""
         raise NotImplementedError
 
+    cdef bint matches_whole(self, const uint8_t* text, uint32_t size) noexcept nogil:
+        """Say whether it is known that the first match is all of the text."""
+        return False
+
 
 @cython.final
 cdef class AutomatonMatcher(Matcher):
@@ -156,6 +160,11 @@ cdef class AutomatonMatcher(Matcher):
             search.visited = <uint8_t*>arena_take(&search.context.arena, size)
             memset(search.visited, 0, size)
         return account(search.context, wasted)
+
+    cdef bint matches_whole(self, const uint8_t* text, uint32_t size) noexcept nogil:
+        cdef uint32_t at = 0, end = 0
+        cdef uint32_t state = self.run(text, &at, size, self.entry_at(text, 0), &end)
+        return self.table[state + self.width - 1] & ACCEPTS
 
     cdef int find_more(self, Search* search) except -1 nogil:
         cdef const uint8_t* text = search.piece.text
