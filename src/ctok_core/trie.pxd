@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
-from ctok_core.primitives cimport load32
+from ctok_core.primitives cimport load32, prefetch
 from ctok_core.utf8 cimport char_size, read_char
 from ctok_core.vocabulary cimport NO_TOKEN
 
@@ -82,6 +82,17 @@ cdef class Trie:
         slot = self.first_slots[code]
         move_to(walk, char_bytes(text, width[0]), slot)
         return self.nodes + slot
+
+    cdef inline void expect(self, const uint8_t* text, uint32_t size) noexcept nogil:
+        """Ask for the nodes that a walk along these bytes may need, all at once."""
+        cdef Walk walk = self.root
+        cdef uint32_t at = 0, width, character
+        while at < size:
+            width = char_size(text[at])
+            character = char_bytes(text + at, width)
+            prefetch(self.nodes + self.home_of(&walk, character))
+            move_to(&walk, character, 0)
+            at += width
 
     cdef inline Match longest(
         self, const uint8_t* text, uint32_t size, const uint8_t* forbidden

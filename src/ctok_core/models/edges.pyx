@@ -14,6 +14,10 @@ from ctok_core.vocabulary cimport NO_TOKEN
 
 cdef enum:
     BLOCK = 256  # bytes whose edges are listed at once
+    FEW_BYTES = 32
+    # Sizes in bytes that a word's pieces seldom exceed.
+    FIRST_PIECE = 16
+    LATER_PIECE = 6
 
 
 cdef struct Reach:
@@ -73,6 +77,10 @@ cdef int add_more_edges(Trie pieces, EdgeSearch* shared, Edges* edges) except -1
         reaches[active] = reach
         active += kept
 
+    if search.size <= FEW_BYTES:  # too few walks to hide each other's waits
+        for i in range(active):
+            at, width = reaches[i].start, LATER_PIECE if i else FIRST_PIECE
+            pieces.expect(search.text + at, min(search.size - at, width))
     search.unsorted.count = 0
     while active:
         found = room_for(&search.unsorted, active, search.arena)

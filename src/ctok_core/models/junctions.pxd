@@ -33,4 +33,3 @@ cdef class Junctions:
         self, const uint8_t* left, uint32_t left_size, const uint8_t* right, uint32_t right_size
     ) except -1
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil
-

@@ -78,7 +78,8 @@ cdef class Junctions:
         """Add a place by the byte before it, and the first `size` bytes of the character after."""
         if not self.partial:
             self.partial = <uint64_t*>allocate(0x10000, sizeof(uint64_t))
-        self.partial[after[0] << 8 | last_byte] |= 1ULL << (after[1] & 63) if size > 1 else UINT64_MAX
+        cdef uint64_t seconds = 1ULL << (after[1] & 63) if size > 1 else UINT64_MAX
+        self.partial[after[0] << 8 | last_byte] |= seconds
         return 0
 
     cdef int add_between(

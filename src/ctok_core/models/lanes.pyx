@@ -7,7 +7,16 @@ look-ups overlap with the others' work, and no loop branches on the text.
 from libc.stdint cimport uint8_t, uint64_t, uintptr_t
 
 from ctok_core.models.model cimport UNKNOWN, Token
-from ctok_core.models.pairs cimport NO_RANK, bucket_of, filter_word, hash_of, pair_key, rank_in, result_of
+from ctok_core.models.pairs cimport (
+    NO_RANK,
+    bucket_of,
+    filter_word,
+    hash_of,
+    home_bucket,
+    pair_key,
+    rank_in,
+    result_of,
+)
 from ctok_core.primitives cimport highest_bit, least_of_32, load32, lowest_bit, prefetch
 
 
@@ -15,19 +24,16 @@ cdef enum:
     KEY_BIAS = 1 << 28  # puts keys in the range that least_of_32 asks for
     NO_KEY = KEY_BIAS + (NO_RANK << 5)
     EDGE = UNKNOWN  # takes part in no merge
+    PAIRS_AT_ONCE = 128
+    FEW_LANES = 4  # too few to hide each other's waits
 
 
-cdef struct NewPair:
-    # A pair whose rank is on its way from memory.
+cdef struct Pair:
+    # A pair whose rank is on its way from memory, by ask_for(), locate() and answer().
     uint64_t key
     const uint64_t* bucket
     uint32_t position
-
-
-cdef struct FirstPair:
-    uint64_t key
-    const uint64_t* bucket
-    uint32_t* place
+    uint32_t* keys  # of its lane, for a first pair
 
 
 cdef struct Lane:
@@ -37,7 +43,7 @@ cdef struct Lane:
     uint32_t best
     uint64_t alive  # a bit for each position that still starts a symbol
     Word* word
-    NewPair before, after  # what the last merge made
+    Pair before, after  # what the last merge made
 
 
 cdef inline uint32_t key_of(uint32_t rank, uint32_t position) noexcept nogil:
@@ -49,19 +55,19 @@ cdef inline uint32_t rank_of(uint32_t key) noexcept nogil:
 
 
 cdef inline void ask_for(
-    NewPair* pair, const RankTable* table, uint32_t left, uint32_t right, uint32_t position
+    Pair* pair, const RankTable* table, uint32_t left, uint32_t right, uint32_t position
 ) noexcept nogil:
     cdef uint64_t key = pair_key(left, right)
     pair.key, pair.position = key, position
     prefetch(filter_word(table, hash_of(table, key)))
 
 
-cdef inline void locate(NewPair* pair, const RankTable* table) noexcept nogil:
+cdef inline void locate(Pair* pair, const RankTable* table) noexcept nogil:
     pair.bucket = bucket_of(table, pair.key)
     prefetch(pair.bucket)
 
 
-cdef inline uint32_t answer(const NewPair* pair, const RankTable* table) noexcept nogil:
+cdef inline uint32_t answer(const Pair* pair, const RankTable* table) noexcept nogil:
     cdef uint32_t rank = rank_in(pair.bucket, pair.key)
     prefetch(<const void*>(<uintptr_t>table.results + 4 * rank))
     return key_of(rank, pair.position)
@@ -80,9 +86,10 @@ cdef inline void empty_lane(const Lane* lane) noexcept nogil:
     lane.word.count = count
 
 
-cdef inline FirstPair* fill_lane(
-    Lane* lane, Word* word, const RankTable* table, const uint32_t* byte_pair_ranks, FirstPair* pairs
+cdef inline Pair* fill_lane(
+    Lane* lane, Word* word, const RankTable* table, const uint32_t* byte_pair_ranks, Pair* pairs
 ) noexcept nogil:
+    """List in `pairs` those whose ranks must still be found, and return the end of the list."""
     cdef const Token* tokens = word.tokens
     cdef const uint8_t* text = word.text
     cdef uint32_t at, count = word.count
@@ -94,9 +101,8 @@ cdef inline FirstPair* fill_lane(
             lane.symbols[at] = tokens[at - 1].id
     else:
         for at in range(1, count):
-            pairs.key, pairs.place = pair_key(tokens[at - 1].id, tokens[at].id), lane.keys + at
-            prefetch(filter_word(table, hash_of(table, pairs.key)))
-            lane.keys[at] = at
+            ask_for(pairs, table, tokens[at - 1].id, tokens[at].id, at)
+            pairs.keys = lane.keys
             lane.symbols[at] = tokens[at - 1].id
             pairs += 1
     lane.symbols[count] = tokens[count - 1].id
@@ -104,6 +110,14 @@ cdef inline FirstPair* fill_lane(
     lane.alive = (4ULL << count) - 1
     lane.word = word
     return pairs
+
+
+cdef inline void rank_first_pairs(Pair* pairs, size_t count, const RankTable* table) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        locate(pairs + i, table)
+    for i in range(count):
+        pairs[i].keys[pairs[i].position] = answer(pairs + i, table)
 
 
 cdef void merge_short_words(
@@ -121,19 +135,16 @@ cdef void merge_short_words(
     cdef size_t i, kept = 0
     cdef uint64_t alive, left, later, before
     cdef uint32_t result, one, other
-    cdef FirstPair[LANES * LANE_SYMBOLS] pairs
-    cdef FirstPair* end = pairs
+    cdef Pair[PAIRS_AT_ONCE + LANE_SYMBOLS] pairs
+    cdef Pair* end = pairs
     for i in range(count):
         end = fill_lane(lanes + i, words[i], &table, byte_pair_ranks, end)
-    for i in range(end - &pairs[0]):
-        pairs[i].bucket = bucket_of(&table, pairs[i].key)
-        prefetch(pairs[i].bucket)
-    for i in range(end - &pairs[0]):
-        pairs[i].place[0] = key_of(rank_in(pairs[i].bucket, pairs[i].key), pairs[i].place[0])
+        if end >= pairs + PAIRS_AT_ONCE or i + 1 == count:
+            rank_first_pairs(pairs, end - &pairs[0], &table)
+            end = pairs
     for i in range(count):
         lane = active[kept] = lanes + i
         lane.best = least_of_32(lane.keys)
-        prefetch(<const void*>(<uintptr_t>table.results + 4 * rank_of(lane.best)))
         kept += lane.best < NO_KEY
     while kept:
         for i in range(kept):
@@ -155,6 +166,9 @@ cdef void merge_short_words(
             lane.symbols[left] = result
             ask_for(&lane.before, &table, lane.symbols[before], result, before)
             ask_for(&lane.after, &table, result, lane.symbols[later], left)
+        for i in range(kept if kept <= FEW_LANES else 0):  # so do not wait for the filter
+            prefetch(home_bucket(&table, hash_of(&table, active[i].before.key)))
+            prefetch(home_bucket(&table, hash_of(&table, active[i].after.key)))
         for i in range(kept):
             locate(&active[i].before, &table)
             locate(&active[i].after, &table)

@@ -48,7 +48,7 @@ cdef inline uint64_t* home_bucket(const RankTable* table, uint64_t hashed) noexc
 cdef inline const uint64_t* bucket_of(const RankTable* table, uint64_t key) noexcept nogil:
     """Return where to look for a pair."""
     cdef uint64_t hashed = hash_of(table, key)
-    cdef uint32_t lacking = filter_bits(hashed) & ~table.filter[hashed & table.filter_mask]
+    cdef uint32_t lacking = filter_bits(hashed) & ~filter_word(table, hashed)[0]
     return table.entries + ((home_bucket(table, hashed) - table.entries) & -<int64_t>(lacking == 0))
 
 

@@ -5,10 +5,9 @@ import os
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int32_t, uint8_t
-from libc.stdlib cimport free
 from libc.string cimport memset
 
-from ctok_core.memory cimport allocate, allocate_table, arena_grow, free_table
+from ctok_core.memory cimport allocate_table, arena_grow, free_table
 from ctok_core.models.merges cimport MAX_MERGES, Merge, Merges
 from ctok_core.pieces cimport Call
 from ctok_core.primitives cimport prefetch
@@ -76,7 +75,7 @@ cdef class PairRanks:
         while table.filter_mask < min(merges.count // 3, <size_t>LARGEST_FILTER - 1):
             table.filter_mask = 2 * table.filter_mask + 1
         cdef size_t size = BUCKET * (table.bucket_count + SPARE_BUCKETS)
-        table.entries = <uint64_t*>allocate_table(
+        table.entries = <uint64_t*>allocate_table(  # all three, to share its huge pages
             size * sizeof(uint64_t) + (table.filter_mask + 1 + rank_count) * sizeof(uint32_t)
         )
         table.filter = <uint32_t*>(table.entries + size)
@@ -89,7 +88,7 @@ cdef class PairRanks:
             key = pair_key(merge.left, merge.right)
             rank = ranks[merge.result] if ranks else i
             hashed = hash_of(table, key)
-            table.filter[hashed & table.filter_mask] |= filter_bits(hashed)
+            filter_word(table, hashed)[0] |= filter_bits(hashed)
             entry = home_bucket(table, hashed)
             while entry[0] and entry[0] ^ key > NO_RANK:
                 entry += 1

@@ -11,4 +11,5 @@ cdef class WordPiece(Model):
     cdef Trie first_pieces, later_pieces
     cdef size_t max_chars
 
+    cdef inline void expect_word(self, const Word* word) noexcept nogil
     cdef uint32_t match_pieces(self, Word* word, Context* context) noexcept nogil

@@ -14,6 +14,10 @@ from ctok_core.utf8 cimport count_chars
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
 
 
+cdef enum:
+    LONG_PIECE = 16  # bytes
+
+
 @cython.final
 cdef class WordPiece(Model):
     """Pieces after the first are spelled with `prefix`. A word over `max_chars` is unknown."""
@@ -29,6 +33,10 @@ cdef class WordPiece(Model):
         cdef size_t i
         for i in range(count):
             word = words + i
+            if not i:
+                self.expect_word(word)
+            if i + 1 < count:
+                self.expect_word(word + 1)
             too_long = (
                 word.size > self.max_chars and count_chars(word.text, word.size) > self.max_chars
             )
@@ -40,6 +48,9 @@ cdef class WordPiece(Model):
                 word.count = 1
             account(context, word.size)
         return 0
+
+    cdef inline void expect_word(self, const Word* word) noexcept nogil:
+        self.first_pieces.expect(word.text, min(word.size, <uint32_t>LONG_PIECE))
 
     cdef uint32_t match_pieces(self, Word* word, Context* context) noexcept nogil:
         """Add pieces for as long as one matches, and return how many bytes they cover."""
