@@ -7,16 +7,7 @@ look-ups overlap with the others' work, and no loop branches on the text.
 from libc.stdint cimport uint8_t, uint64_t, uintptr_t
 
 from ctok_core.models.model cimport UNKNOWN, Token
-from ctok_core.models.pairs cimport (
-    NO_RANK,
-    bucket_of,
-    filter_word,
-    hash_of,
-    home_bucket,
-    pair_key,
-    rank_in,
-    result_of,
-)
+from ctok_core.models.pairs cimport NO_RANK, bucket_of, expect_pair, pair_key, rank_in, result_of
 from ctok_core.primitives cimport highest_bit, least_of_32, load32, lowest_bit, prefetch
 
 
@@ -25,13 +16,11 @@ cdef enum:
     NO_KEY = KEY_BIAS + (NO_RANK << 5)
     EDGE = UNKNOWN  # takes part in no merge
     PAIRS_AT_ONCE = 128
-    FEW_LANES = 4  # too few to hide each other's waits
 
 
 cdef struct Pair:
-    # A pair whose rank is on its way from memory, by ask_for(), locate() and answer().
+    # A pair whose rank is on its way from memory.
     uint64_t key
-    const uint64_t* bucket
     uint32_t position
     uint32_t* keys  # of its lane, for a first pair
 
@@ -57,18 +46,12 @@ cdef inline uint32_t rank_of(uint32_t key) noexcept nogil:
 cdef inline void ask_for(
     Pair* pair, const RankTable* table, uint32_t left, uint32_t right, uint32_t position
 ) noexcept nogil:
-    cdef uint64_t key = pair_key(left, right)
-    pair.key, pair.position = key, position
-    prefetch(filter_word(table, hash_of(table, key)))
-
-
-cdef inline void locate(Pair* pair, const RankTable* table) noexcept nogil:
-    pair.bucket = bucket_of(table, pair.key)
-    prefetch(pair.bucket)
+    pair.key, pair.position = pair_key(left, right), position
+    expect_pair(table, pair.key)
 
 
 cdef inline uint32_t answer(const Pair* pair, const RankTable* table) noexcept nogil:
-    cdef uint32_t rank = rank_in(pair.bucket, pair.key)
+    cdef uint32_t rank = rank_in(bucket_of(table, pair.key), pair.key)
     prefetch(<const void*>(<uintptr_t>table.results + 4 * rank))
     return key_of(rank, pair.position)
 
@@ -112,14 +95,6 @@ cdef inline Pair* fill_lane(
     return pairs
 
 
-cdef inline void rank_first_pairs(Pair* pairs, size_t count, const RankTable* table) noexcept nogil:
-    cdef size_t i
-    for i in range(count):
-        locate(pairs + i, table)
-    for i in range(count):
-        pairs[i].keys[pairs[i].position] = answer(pairs + i, table)
-
-
 cdef void merge_short_words(
     Word** words,
     size_t count,
@@ -132,7 +107,7 @@ cdef void merge_short_words(
     cdef Lane[LANES] lanes
     cdef Lane* active[LANES + 1]
     cdef Lane* lane
-    cdef size_t i, kept = 0
+    cdef size_t i, k, kept = 0
     cdef uint64_t alive, left, later, before
     cdef uint32_t result, one, other
     cdef Pair[PAIRS_AT_ONCE + LANE_SYMBOLS] pairs
@@ -140,7 +115,8 @@ cdef void merge_short_words(
     for i in range(count):
         end = fill_lane(lanes + i, words[i], &table, byte_pair_ranks, end)
         if end >= pairs + PAIRS_AT_ONCE or i + 1 == count:
-            rank_first_pairs(pairs, end - &pairs[0], &table)
+            for k in range(end - &pairs[0]):
+                pairs[k].keys[pairs[k].position] = answer(pairs + k, &table)
             end = pairs
     for i in range(count):
         lane = active[kept] = lanes + i
@@ -166,12 +142,6 @@ cdef void merge_short_words(
             lane.symbols[left] = result
             ask_for(&lane.before, &table, lane.symbols[before], result, before)
             ask_for(&lane.after, &table, result, lane.symbols[later], left)
-        for i in range(kept if kept <= FEW_LANES else 0):  # so do not wait for the filter
-            prefetch(home_bucket(&table, hash_of(&table, active[i].before.key)))
-            prefetch(home_bucket(&table, hash_of(&table, active[i].after.key)))
-        for i in range(kept):
-            locate(&active[i].before, &table)
-            locate(&active[i].after, &table)
         active[kept] = NULL
         i = kept = 0
         while active[i]:

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from ctok_core.models.model cimport Token, Word
+from ctok_core.primitives cimport prefetch
 from ctok_core.vocabulary cimport ID_BITS, ID_MASK, Vocabulary
 
 
@@ -43,6 +44,13 @@ cdef inline uint32_t* filter_word(const RankTable* table, uint64_t hashed) noexc
 cdef inline uint64_t* home_bucket(const RankTable* table, uint64_t hashed) noexcept nogil:
     """The first bucket is no pair's home, and stays empty."""
     return table.entries + BUCKET * ((hashed * table.bucket_count >> 32) + 1)
+
+
+cdef inline void expect_pair(const RankTable* table, uint64_t key) noexcept nogil:
+    """Ask for the bucket too, so that a pair which passes the filter need not wait twice."""
+    cdef uint64_t hashed = hash_of(table, key)
+    prefetch(filter_word(table, hashed))
+    prefetch(home_bucket(table, hashed))
 
 
 cdef inline const uint64_t* bucket_of(const RankTable* table, uint64_t key) noexcept nogil:

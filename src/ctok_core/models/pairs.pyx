@@ -10,7 +10,6 @@ from libc.string cimport memset
 from ctok_core.memory cimport allocate_table, arena_grow, free_table
 from ctok_core.models.merges cimport MAX_MERGES, Merge, Merges
 from ctok_core.pieces cimport Call
-from ctok_core.primitives cimport prefetch
 from ctok_core.vocabulary cimport NO_TOKEN, Vocabulary
 
 
@@ -83,7 +82,7 @@ cdef class PairRanks:
         memset(table.results, 0xFF, rank_count * sizeof(uint32_t))
         for i in range(merges.count):
             merge = merges.items + min(i + LOOK_AHEAD, merges.count - 1)
-            prefetch(home_bucket(table, hash_of(table, pair_key(merge.left, merge.right))))
+            expect_pair(table, pair_key(merge.left, merge.right))
             merge = merges.items + i
             key = pair_key(merge.left, merge.right)
             rank = ranks[merge.result] if ranks else i
