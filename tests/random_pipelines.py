@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from ctok.compile.pre_tokenizers import GPT2_PATTERN
 from ctok.spec.part import BYTE_PIECES
+from ctok_core.engine.window import WINDOW_LENGTH
 from formats_cases import added, tokenizer_json
 from normalizer_cases import charsmap
 
 UNKNOWN = "<unk>"
-WINDOW = 4096
 FRAGMENTS = [
     *"aabbAsS12  \n\r\t.,'-_<>▁Ġ#\x01\xa0\u3000\u200d\u0301\u0316\u0323éİΣßﬁ²¨中のｶﾞ한\u1112\u1161",
     *"😀\U00020000\U0001d165\U0001d15f𝐀",
@@ -120,7 +120,8 @@ def build(recipe):
         return "".join(chance.choices(pool, k=length))
 
     texts = [text(chance.randrange(12)) for _ in range(60)]
-    texts += [text(40), text(300), text(WINDOW + 50), usual[0] * (WINDOW + 1) + text(9)]
+    texts += [text(40), text(300), text(WINDOW_LENGTH + 50)]
+    texts += [usual[0] * (WINDOW_LENGTH + 1) + text(9)]
     fields = {
         "normalizer": {"type": "Sequence", "normalizers": [*map(filled, recipe["normalizers"])]},
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": recipe["pre_tokenizers"]},

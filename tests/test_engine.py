@@ -16,7 +16,7 @@ from ctok.formats.openai import ENCODINGS
 from ctok_core.engine import cutter
 from ctok_core.engine.cpus import cpu_quotas
 from ctok_core.engine.pool import thread_count
-from ctok_core.engine.window import chunks_of
+from ctok_core.engine.window import WINDOW_LENGTH, chunks_of
 from support import BERT, GPT2, ROBERTA, T5, load, random_texts, real_texts, reference
 
 some_models = pytest.mark.parametrize("model", [ROBERTA, BERT, T5])
@@ -91,10 +91,10 @@ def test_added_tokens_limit_cuts_only_in_text_that_may_hold_one():
     token = "<|a_b.c|>"
     tok = load(GPT2).with_tokens([token])
     assert chunks_of("a_b < 1, and so on", tok._driver.cutter)[:3] == ["a", "_", "b"]
-    for size in range(4080, 4100):  # so that the token lies across the end of a window
-        before, after = ("a_b " * 1100)[:size], "a_b"
+    for size in range(WINDOW_LENGTH - 16, WINDOW_LENGTH + 4):  # the token spans a window's end
+        before, after = ("a_b " * size)[:size], "a_b"
         ids = [*tok.encode(before), tok.token_to_id(token), *tok.encode(after)]
-        assert tok.encode(before + token + after) == ids
+        assert tok.encode_batch([before + token + after], threads=1).tolist() == [ids]
 
 
 def test_an_instruction_set_that_the_cpu_lacks_is_refused():
@@ -108,10 +108,10 @@ def test_each_kind_of_str_across_the_edge_of_a_window(model, widest):
     class Subclass(str):
         pass
 
-    texts = [
-        Subclass("ab " * 1362 + "x" * shift + f"{widest}  {widest}'s\n") for shift in range(12)
-    ]
-    assert_rows(map(load(model).encode, texts), expected(model, texts))
+    start = "ab " * (WINDOW_LENGTH // 3 - 3)
+    texts = [Subclass(f"{start}{'x' * shift}{widest}  {widest}'s\n") for shift in range(12)]
+    rows = [load(model).encode_batch([text], threads=1).tolist()[0] for text in texts]
+    assert_rows(rows, expected(model, texts))
 
 
 @some_models
@@ -119,7 +119,7 @@ def test_surrogates_pair_up_or_are_replaced(model, monkeypatch):
     monkeypatch.setenv("CTOK_THREADS", "3")
     chance = random.Random(0)
     pieces = ["\ud83d", "\ude00", "\ud83d\ude00", "a", " "]
-    texts = ["".join(chance.choices(pieces, k=size)) for size in [*range(40), 5000, 90_000]]
+    texts = ["".join(chance.choices(pieces, k=size)) for size in [*range(40), 9000, 90_000]]
     texts += ["ab\udc9fcd", *(text + "😀" for text in texts[:-1])]
     mended = [t.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for t in texts]
     wanted, tok = expected(model, mended), load(model)

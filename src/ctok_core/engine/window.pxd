@@ -6,7 +6,7 @@ from ctok_core.text cimport Text
 
 
 cdef enum:
-    WINDOW_UNITS = 4096  # small enough that a window's arrays stay in the first-level cache
+    WINDOW_UNITS = 8192  # enough misses to work on in step, and still arrays that stay near the CPU
     WINDOW_ROWS = 128
 
 

@@ -20,6 +20,8 @@ from ctok_core.text cimport (
 )
 from ctok_core.utf8 cimport count_chars
 
+WINDOW_LENGTH = WINDOW_UNITS
+
 
 cdef size_t rewind(const Text* text, size_t end, const uint8_t* tail, size_t size) noexcept nogil:
     """Return the position in `text` of the UTF-8 `tail`, which ends at its position `end`."""
