@@ -8,6 +8,8 @@ import tokenizers
 import ctok
 from ctok import Regex, models
 from ctok import pre_tokenizers as splits
+from ctok_core.stages.chain import Chain
+from ctok_core.stages.split import Split
 from random_pipelines import BEHAVIORS
 
 CHARACTERS = "ab1 .中😀<"
@@ -35,6 +37,14 @@ def test_pieces_and_offsets_equal_tokenizers(pattern, behavior, invert, tmp_path
     ours = tok.align(text)
     theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode(text)
     assert (ours.offsets, ours.word_ids) == (theirs.offsets, theirs.word_ids)
+
+
+def test_only_chunks_that_stay_whole_take_the_bypass():
+    words = splits.Split(Regex(r" ?\p{L}+|\s"), "Isolated")
+    bypass = splitting_by(splits.Digits(), words).with_tokens(["<a"])._driver.pipeline.bypass
+    whole, others = [" ab", "中中", "11", "..", " "], ["a1", "a.", "a b", "<", "😀", "  "]
+    left_over = Chain([Split(bypass, "Removed")]).rewrite
+    assert [text for text in whole + others if not left_over(text)] == whole
 
 
 def test_there_is_no_bypass_around_a_stage_that_rewrites():

@@ -136,6 +136,19 @@ def test_byte_level_bpe_whose_characters_mostly_merge_first(letters, seed):
         assert_segments(model, words, lambda word, plain=segment: plain(spelled(word)), to_bytes)
 
 
+def test_the_neighbours_of_a_byte_without_a_token_merge(letters, seed):
+    chance = random.Random(seed)
+    letters += "ÿ語"
+    alphabet = list(dict.fromkeys(spelled(letters)))
+    to_bytes = pre_tokenizers.ByteLevel(use_regex=False)
+    for missing in alphabet:
+        tokens, merges = random_merges([byte for byte in alphabet if byte != missing], chance)
+        ranks = {pair: rank for rank, pair in enumerate(merges)}
+        words = ["".join(chance.choices(letters, k=chance.randint(3, 14))) for _ in range(60)]
+        segments = {w: plain_bpe(spelled(w).replace(missing, ""), ranks.get) for w in words}
+        assert_segments(models.BPE(tokens, merges), words, segments.get, to_bytes)
+
+
 def test_a_long_word_is_looked_up_whole_even_if_no_merge_leads_to_it(letters, seed):
     word = "".join(random.Random(seed).choices(letters, k=20))
     model = models.BPE([*BYTE_ALPHABET, spelled(word)], [], ignore_merges=True)

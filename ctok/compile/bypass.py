@@ -12,6 +12,8 @@ from ctok.compile.steps import PLANE, FindsTokens, Splits, Step
 from ctok_core.char_table import CharTable
 from ctok_core.stages.matcher import AutomatonMatcher
 
+# Beyond these, loading would take long.
+_MOST_SPLITS = 8
 _MOST_MOVES = 1 << 13
 
 
@@ -21,25 +23,45 @@ class _Progress(NamedTuple):
     state: int  # of the match that began with the text, or 0
     is_gap: bool  # no character could begin a match
 
+    @property
+    def may_be_whole(self) -> bool:
+        return self.state != 0 or self.is_gap
+
+
+class _Column(NamedTuple):
+    """A class of characters that every stage treats alike."""
+
+    labels: tuple[int, ...]  # its class in each split
+    is_barred: bool  # it can begin an added token, or lies beyond the first plane
+
+
+_State = tuple[_Progress, ...]  # of each split
+_DEAD: _State = ()
+
 
 def compile_bypass(steps: list[Step]) -> AutomatonMatcher | None:
     """Return None where a stage may rewrite the text, or where there is little to spare."""
     effects = [effect for step in steps for effect in step.effects]
     splits = [effect for effect in effects if isinstance(effect, Splits)]
     finders = [effect for effect in effects if isinstance(effect, FindsTokens)]
-    if len(splits) < 2 or len(splits) + len(finders) < len(effects):
+    if not 2 <= len(splits) <= _MOST_SPLITS or len(splits) + len(finders) < len(effects):
         return None
     classes, columns = _joint_classes(splits, finders)
-    idle = [~split.automaton.moves[split.automaton.entries].any(axis=0) for split in splits]
+    automata = [split.automaton for split in splits]
+    may_begin = [np.count_nonzero(each.moves[each.entries], axis=0) for each in automata]
 
-    def after(state: tuple[_Progress, ...], column: tuple[int, ...]) -> tuple[_Progress, ...]:
+    def after(state: _State, column: _Column) -> _State:
+        if state == _DEAD or column.is_barred:
+            return _DEAD
         following = tuple(
-            _Progress(int(split.automaton.moves[now.state, label]), now.is_gap and is_idle[label])
-            for split, is_idle, now, label in zip(splits, idle, state, column, strict=False)
+            _Progress(int(each.moves[now.state, label]), now.is_gap and not begins[label])
+            for each, begins, now, label in zip(
+                automata, may_begin, state, column.labels, strict=True
+            )
         )
-        return following if not column[-1] and all(map(any, following)) else ()
+        return following if all(progress.may_be_whole for progress in following) else _DEAD
 
-    states = [(), tuple(_Progress(1, True) for _ in splits)]  # the first is dead
+    states = [_DEAD, tuple(_Progress(1, True) for _ in splits)]
     numbers = {state: number for number, state in enumerate(states)}
     moves = []
     for state in states:
@@ -62,11 +84,7 @@ def compile_bypass(steps: list[Step]) -> AutomatonMatcher | None:
 
 def _joint_classes(
     splits: list[Splits], finders: list[FindsTokens]
-) -> tuple[CharTable, list[tuple[int, ...]]]:
-    """Return classes, and for each its class in every split and whether it bars the bypass.
-
-    That is so beyond the first plane, and of what can begin an added token.
-    """
+) -> tuple[CharTable, list[_Column]]:
     bars = np.zeros(PLANE + 1, np.uint16)
     bars[[PLANE, *(min(ord(text[0]), PLANE) for each in finders for text in each.spellings)]] = 1
     labels = np.array([*(labels_of(split.automaton.classes, 0) for split in splits), bars])
@@ -74,7 +92,7 @@ def _joint_classes(
     numbers: dict[tuple[int, ...], int] = {}
     values = [numbers.setdefault(tuple(key), len(numbers)) for key in labels.T[starts].tolist()]
     table = CharTable(starts.astype(np.uint32).tobytes(), np.array(values, np.uint16).tobytes())
-    return table, list(numbers)
+    return table, [_Column(key[:-1], key[-1] == 1) for key in numbers]
 
 
 def _is_one_piece(split: Splits, progress: _Progress) -> bool:

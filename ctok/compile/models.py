@@ -119,10 +119,10 @@ def _bpe(model: spec.BPE, setting: Setting, ranked: bool = False) -> CompiledMod
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     # Is each character's first symbol the same wherever it stands, and in every call?
     plain = not (prefix or suffix or any(_is_character(tokens, i) for i in setting.special_ids))
-    missing = [byte for byte, letter in enumerate(BYTE_ALPHABET) if letter not in tokens]
+    has_alphabet = all(letter in tokens for letter in BYTE_ALPHABET)
     drops_unknown = model.unk_token is None and not model.byte_fallback
     reads_bytes = (
-        plain and setting.spells_bytes and setting.has_words and (drops_unknown or not missing)
+        plain and setting.spells_bytes and setting.has_words and (drops_unknown or has_alphabet)
     )
     spellings = tokens.unspelled(BYTE_ALPHABET) if reads_bytes else tokens
     merges = implied_merges(spellings) if ranked else model.pairs
@@ -136,7 +136,6 @@ def _bpe(model: spec.BPE, setting: Setting, ranked: bool = False) -> CompiledMod
     stand_ins = [i for i in (options["unk_id"], *options["byte_ids"]) if i is not None]
     if reads_bytes:
         junctions = _seams(merges, spellings)
-        junctions.add_bytes(missing)
         head_start = HeadStart(spellings, merges, ranks, junctions)
     elif plain and not _flags(tokens.size, merge_ids[:, :2])[stand_ins].any():
         has_all_bytes = _has_all_bytes(options)

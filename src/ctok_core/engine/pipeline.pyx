@@ -45,15 +45,15 @@ cdef inline int make_piece(
     return add_spans(piece, context) if chunk.tag & ALIGNED else 0
 
 
-cdef inline size_t put_last(const Misses* misses, Matcher bypass) noexcept nogil:
+cdef inline size_t put_last(Query** chunks, size_t count, Matcher bypass) noexcept nogil:
     """Move the chunks that match to the end, and return the number of the others."""
-    cdef size_t i, count = 0
+    cdef size_t i, others = 0
     cdef Query* chunk
-    for i in range(misses.count):
-        chunk = misses.items[i]
-        misses.items[i], misses.items[count] = misses.items[count], chunk
-        count += not bypass.matches_whole(chunk.text, chunk.size)
-    return count
+    for i in range(count):
+        chunk = chunks[i]
+        chunks[i], chunks[others] = chunks[others], chunk
+        others += not bypass.matches_whole(chunk.text, chunk.size)
+    return others
 
 
 cdef inline void swap_arenas(Workspace space) noexcept nogil:
@@ -128,7 +128,7 @@ cdef class Pipeline:
         self.carries_score = isinstance(model, Unigram) and model.carries_score
 
     cdef int resolve(self, Workspace space, const Misses* misses, bint aligned) except -1 nogil:
-        """Work out the value of each chunk. The values last until the next call."""
+        """Give each chunk a value that lasts until the next call. This may reorder the list."""
         cdef Context* context = &space.context
         cdef size_t i, start = 0, count = misses.count
         cdef bint redone
@@ -136,7 +136,9 @@ cdef class Pipeline:
             <Piece*>arena_take(&context.arena, count * sizeof(Piece)), 0, count
         )
         cdef Progress progress = Progress(<size_t*>arena_take(&context.arena, count * 8), 0, 0)
-        cdef size_t staged = count if self.bypass is None else put_last(misses, self.bypass)
+        cdef size_t staged = count
+        if self.bypass is not None:
+            staged = put_last(misses.items, count, self.bypass)
         memset(progress.ends, 0, count * sizeof(size_t))
         self.add_chunks(misses, 0, staged, &pieces, context)
         self.stages.apply(&pieces, context)
@@ -234,8 +236,8 @@ cdef class Pipeline:
         cdef const Piece* piece = run.piece
         cdef uint32_t* cuts
         cdef bint worthwhile = piece.size > SHORT_KEY or is_phrase(piece.text, piece.size)
-        # Even short ones are costly, and so worth finding in the cache, but offsets are not there.
         if self.model.has_delicate_fragments:
+            # Even a short word's fragments are worth finding in the cache, which has no offsets.
             worthwhile = not aligned
         if worthwhile:
             run.cuts = cuts = <uint32_t*>arena_take(&context.arena, <size_t>4 * piece.size + 4)

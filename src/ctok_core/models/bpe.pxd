@@ -30,7 +30,7 @@ cdef class BPE(Model):
     cdef PairRanks ranks
     cdef Junctions junctions
     cdef HeadStart head_start
-    cdef bint reads_bytes, keeps_whole_words, fuse_unk, as_sentencepiece
+    cdef bint reads_bytes, drops_bytes, keeps_whole_words, fuse_unk, as_sentencepiece
     cdef int32_t* first_symbols  # by byte, or by code point below 0x10000
     cdef uint32_t* byte_pair_ranks
     cdef bytes prefix, suffix, unused_flags
@@ -38,6 +38,7 @@ cdef class BPE(Model):
     cdef uint32_t real_ids
     cdef Trie whole_symbols
 
+    cdef bint loses_bytes(self, const uint8_t* text, uint32_t size) noexcept nogil
     cdef int start_from_bytes(self, Word* word, Context* context) except -1 nogil
     cdef int start_from_characters(self, Word* word, Context* context) except -1 nogil
     cdef int start(self, Word* word, Context* context) except -1 nogil

@@ -104,6 +104,8 @@ cdef class BPE(Model):
                 if read_char(vocabulary.text_of(token), &code) == size:
                     self.first_symbols[code] = token
         if reads_bytes:
+            for code in range(0xF5):  # UTF-8 has no later byte, nor C0 or C1
+                self.drops_bytes |= self.first_symbols[code] == NO_TOKEN and code >> 1 != 0xC0 >> 1
             self.byte_pair_ranks = <uint32_t*>allocate(0x10000, sizeof(uint32_t))
             for code in range(0x10000):
                 self.byte_pair_ranks[code] = rank_of_pair(
@@ -126,9 +128,17 @@ cdef class BPE(Model):
         return self.find(text, size, context) if self.keeps_whole_words else NO_TOKEN
 
     cdef size_t fragment(self, const uint8_t* text, uint32_t size, uint32_t* ends) noexcept nogil:
-        if self.junctions is None:
+        if self.junctions is None or (self.drops_bytes and self.loses_bytes(text, size)):
             return Model.fragment(self, text, size, ends)
         return self.junctions.fragment(text, size, ends)
+
+    cdef bint loses_bytes(self, const uint8_t* text, uint32_t size) noexcept nogil:
+        """The neighbours of a byte without a token meet, which the junctions do not foresee."""
+        cdef uint32_t at
+        for at in range(size):
+            if self.first_symbols[text[at]] == NO_TOKEN:
+                return True
+        return False
 
     cdef int encode(self, Word* words, size_t count, Context* context) except -1 nogil:
         cdef Word* short_words[LANES]

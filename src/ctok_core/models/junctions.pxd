@@ -15,7 +15,10 @@ cdef inline bint has_bit(const uint8_t* bits, uint32_t bit) noexcept nogil:
 
 
 cdef inline bint joins_parts(const uint64_t* partial, const uint8_t* place) noexcept nogil:
-    """Say whether a merge across a place may take only part of a character beside it."""
+    """Say whether a merge across a place may take only part of a character beside it.
+
+    It may read a byte of padding, which does not change the answer.
+    """
     return partial != NULL and partial[place[0] << 8 | (place - 1)[0]] >> (place[1] & 63) & 1
 
 

@@ -51,14 +51,6 @@ cdef class Junctions:
                 left = char_bytes(text + at, width)
                 at += width
 
-    def add_bytes(self, missing):
-        """Add both sides of bytes that have no token: they vanish, and their neighbours meet."""
-        cdef uint8_t byte, other
-        for byte in missing:
-            for other in bytes(range(256)):
-                self.add_partial(other, &byte, 1)
-                self.add_partial(byte, &other, 1)
-
     def require_known(self, Vocabulary tokens not None, str doubtful not None):
         """Cut only beside a character that is a token and not `doubtful`: unknown ones fuse."""
         cdef uint32_t token, code = 0
