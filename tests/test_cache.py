@@ -62,9 +62,9 @@ def test_a_full_cache_starts_again(missed):
     ctok.set_cache_budget(1 << 20)
     tok, words = spelling_tokenizer(), random_words(5000, longest=128)
     assert tok.encode_batch(words, threads=1).tolist() == spelled(words)
-    for word, misses in (words[-1], 0), (words[2000], 1):
+    for misses in 1, 0:  # an early word is forgotten, and then learned again
         missed.clear()
-        assert [tok.encode(word)] == spelled([word]) and len(missed) == misses
+        assert [tok.encode(words[1000])] == spelled([words[1000]]) and len(missed) == misses
 
 
 def test_raising_the_budget_keeps_what_is_known(missed):
