@@ -33,6 +33,7 @@ cdef enum:
 cdef Py_ssize_t IMMORTAL = 1LL << 60 | 3LL << 30
 
 cdef PyLongObject[MOST_KEPT] kept
+cdef size_t int_size = int.__sizeof__(MOST_KEPT)  # an int is allocated without the struct's padding
 cdef uint64_t made_count = 0, filling = 0
 
 # The interpreter's own come first, since programs get away with comparing those by identity.
@@ -55,7 +56,7 @@ cdef int keep_more() except -1:
         end = min(kept_count + STEP, <size_t>MOST_KEPT)
         for value in range(kept_count, end):
             original = value
-            memcpy(kept + value, <PyObject*>original, sizeof(PyLongObject))
+            memcpy(kept + value, <PyObject*>original, int_size)
             Py_SET_REFCNT(kept + value, IMMORTAL)
         atomic_store(&kept_count, end)
     finally:
